@@ -1,0 +1,1 @@
+"""The files that an engineer receives: QGIS styles and project, targets, figures and report."""

@@ -1,0 +1,1 @@
+"""From the files that a field crew delivers to layers and labels on one grid."""

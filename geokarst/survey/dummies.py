@@ -1,0 +1,74 @@
+"""Find the numbers that programs write for "no reading" without declaring them."""
+
+import numpy as np
+import xarray as xr
+
+from geokarst import tiles
+from geokarst.summary import sample
+
+WELL_KNOWN = (
+    *(-999.0, -999.25, -999.9, -999.99, -9999.0, -9999.9, -9999.99, -99999.0, -99999.9),
+    *(-999999.0, -9999999.0, -99999999.0, -32767.0, -32768.0, 32767.0, 65535.0),
+    *(-2147483647.0, -2147483648.0),
+)
+HUGE = 1e29
+"""No reading is this large, whereas 1e30, −1e32, 1.70141e38 and ±3.4e38 are all dummies."""
+WIDE_GAP = 0.1
+"""Of the span of the other values, between their 1st and 99th percentiles."""
+
+
+def find_dummies(values: np.ndarray | xr.Variable) -> dict[float, int]:
+    """Return the dummies in a column of readings or a grid, and how often each occurs.
+
+    A well-known number is a dummy if a wide empty gap parts it from all other values.
+    Huge and infinite values always are; they are counted under ``inf``.
+
+    Examples
+    --------
+    >>> find_dummies(np.array([90.0, -999.0, 2500.0, 1e32]))
+    {-999.0: 1, inf: 1}
+    >>> find_dummies(np.array([-1010.0, -999.0, -985.0, 2500.0]))
+    {}
+    """
+    if isinstance(values, np.ndarray):
+        values = xr.Variable(("y", "x"), np.atleast_2d(values))
+    if values.size == 0:
+        return {}
+    counts = np.sum(tiles.scan(lambda _, block: _count(block), values), axis=0)
+    found = {v: int(n) for v, n in zip((*WELL_KNOWN, np.inf), counts, strict=True) if n}
+    if not set(found) - {np.inf}:
+        return found
+    others = tiles.deferred(lambda w: blank(tiles.read(values, w), found), values.shape, float)
+    readings = sample(others)[2]
+    if readings.size == 0:
+        return found
+    wide = WIDE_GAP * np.ptp(np.percentile(readings, [1, 99]))
+    near = np.any(tiles.scan(lambda _, b: [(abs(b - v) <= wide).any() for v in found], others), 0)
+    return {v: n for (v, n), is_data in zip(found.items(), near, strict=True) if not is_data}
+
+
+def blank(block: np.ndarray, dummies: dict[float, int]) -> np.ndarray:
+    """Return ``block`` with NaN in place of the dummies that :func:`find_dummies` gave."""
+    for dummy in dummies:
+        block = np.where(_is(block, dummy), np.nan, block)
+    return block
+
+
+def _is(block: np.ndarray, dummy: float) -> np.ndarray:
+    if dummy == np.inf:
+        return np.abs(block) >= HUGE
+    # A grid of doubles may once have been held in single precision.
+    return (block == dummy) | (block == np.float32(dummy))
+
+
+def _count(block: np.ndarray) -> list[int]:
+    low, high = (float(extreme.reduce(block, axis=None)) for extreme in (np.fmin, np.fmax))
+    possible = [low - 2 <= dummy <= high + 2 for dummy in WELL_KNOWN] + [max(-low, high) >= HUGE]
+    counts, seen = [], set()
+    for dummy, check in zip((*WELL_KNOWN, np.inf), possible, strict=True):
+        # Two dummies can be one number in single precision.
+        same = np.float32(dummy)
+        counts.append(np.count_nonzero(_is(block, dummy)) if check and same not in seen else 0)
+        if counts[-1]:
+            seen.add(same)
+    return counts
