@@ -1,0 +1,44 @@
+"""Closed hollows, such as dolines, found by filling the DEM until all of it drains."""
+
+import numpy as np
+import xarray as xr
+from scipy.ndimage import binary_erosion
+from skimage.morphology import reconstruction
+
+from geokarst import tiles
+from geokarst.derive.heights import height_units
+from geokarst.derive.layout import arranged_like
+from geokarst.grid import north_up
+from geokarst.limits import check_shape
+
+MAX_FILLED_CELLS = 10_000_000
+"""Filling holds the whole DEM, at about 70 bytes a cell."""
+
+
+def depression_depth(dem: xr.DataArray) -> xr.DataArray:
+    """Return the filled DEM minus the DEM, in the DEM's units.
+
+    Water moves to any of a cell's eight neighbours, and leaves at the grid's edges and at gaps.
+    The whole DEM is read at once, so one of over 10 million cells is refused.
+
+    Examples
+    --------
+    >>> from geokarst.grid import Grid
+    >>> doline = Grid(0, 3, 1, 1, (3, 3)).wrap(np.array([[9.0, 9, 9], [9, 2, 7], [9, 9, 9]]))
+    >>> depression_depth(doline)[1].to_numpy().tolist()
+    [0.0, 5.0, 0.0]
+    """
+    upright = north_up(dem)
+    fix = "Depressions are filled in memory: crop the DEM, or use a coarser one."
+    check_shape(upright.shape[0], upright.shape[1], fix, most=MAX_FILLED_CELLS)
+    ground = tiles.load(tiles.defer(upright)).to_numpy()
+    gap = ~np.isfinite(ground)
+    ground[gap] = ground.min(where=~gap, initial=0)
+    inland = binary_erosion(~gap, np.ones((3, 3)))
+    depth = reconstruction(np.where(inland, ground.max(), ground), ground, "erosion") - ground
+    depth[gap] = np.nan
+    units = height_units(dem)
+    attrs = {"units": units} if units else {}
+    result = xr.DataArray(depth, upright.coords, upright.dims, "depression_depth", attrs)
+    result = arranged_like(result, dem)
+    return result.chunk(dem.chunksizes) if dem.chunks else result

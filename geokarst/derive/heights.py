@@ -1,0 +1,46 @@
+"""The unit of a DEM's heights, which need not be that of its coordinates."""
+
+import re
+
+import xarray as xr
+
+from geokarst.errors import InputError
+from geokarst.grid import Grid, metres_per_unit
+
+_METRES = {
+    r"m(et(er|re)s?|a?msl|asl|od|ahd|snm)?": 1.0,
+    r"c(m|entimet(er|re)s?)": 0.01,
+    r"d(m|ecimet(er|re)s?)": 0.1,
+    r"m(m|illimet(er|re)s?)": 0.001,
+    r"k(m|ilomet(er|re)s?)": 1000.0,
+    r"(us ?(survey )?|survey )(ft|foot|feet)|(ft|foot|feet) ?us": 1200 / 3937,
+    r"(international )?(ft|foot|feet)": 0.3048,
+}
+
+
+def height_units(dem: xr.DataArray) -> str:
+    """Return the stated unit, else that of a vertical CRS, else metres; empty if it is in doubt."""
+    if stated := str(dem.attrs.get("units") or "").strip():
+        return stated
+    crs = Grid.of(dem).crs
+    if crs and "VERT_CS" in crs.to_wkt():
+        import pyproj
+
+        return str(pyproj.CRS(crs.to_wkt()).axis_info[-1].unit_name)
+    # State Plane DEMs come with heights in feet and in metres, and nothing tells them apart.
+    return "m" if not crs or crs.is_geographic or metres_per_unit(crs) == 1 else ""
+
+
+def metres_per_height(dem: xr.DataArray) -> float:
+    """Return the length of one unit of the heights."""
+    units = height_units(dem)
+    for pattern, metres in _METRES.items():
+        # Words may follow the unit, as in "m a.s.l.".
+        if re.match(rf"({pattern})(\W|$)", re.sub(r"[_-]", " ", units), re.IGNORECASE):
+            return metres
+    cause = (
+        f"the heights' units, {units!r}, are not a known length"
+        if units
+        else "the CRS is not in metres and the heights have no units, so they could be either"
+    )
+    raise InputError(f"{cause}. Give the heights units of 'm' or 'ft'.")

@@ -1,0 +1,71 @@
+"""Run a step on north-up grids, and hand its result back laid out like the input."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from geokarst import tiles
+from geokarst.errors import InputError
+from geokarst.grid import Grid, describe_bounds, north_up
+from geokarst.limits import MAX_REACH
+
+
+def derived(
+    step: Callable[..., np.ndarray],
+    *layers: xr.DataArray,
+    name: str,
+    attrs: Mapping[str, Any],
+    halo: tuple[int, int] = (0, 0),
+) -> xr.DataArray:
+    """Return :func:`geokarst.tiles.apply` of north-up, float64 blocks, as a new quantity."""
+
+    def precisely(*blocks: np.ndarray) -> np.ndarray:
+        return step(*(np.where(np.isfinite(b), b, np.nan).astype(float, "C") for b in blocks))
+
+    result = tiles.apply(precisely, *on_one_grid(*layers), halo=halo).rename(name)
+    result.attrs = {key: value for key, value in attrs.items() if value not in ("", None)}
+    return arranged_like(result, layers[0])
+
+
+def on_one_grid(*layers: xr.DataArray) -> list[xr.DataArray]:
+    """Return the layers north-up, after checking that they have the same cells."""
+    first, *others = map(Grid.of, layers)
+    for other in others:
+        if not other.matches(first):
+            one, two = (
+                f"{g.shape[0]} × {g.shape[1]} cells at {describe_bounds(g.bounds)} in {g.crs}"
+                for g in (first, other)
+            )
+            raise InputError(
+                f"the layers are on different grids: {one}, and {two}. "
+                "Put them on one grid first, as open_survey does."
+            )
+    return [north_up(layer) for layer in layers]
+
+
+def arranged_like(result: xr.DataArray, like: xr.DataArray | xr.Dataset) -> xr.DataArray:
+    """Return north-up ``result`` with its rows and columns running as those of ``like`` do."""
+    x, y = like.coords["x"].to_numpy(), like.coords["y"].to_numpy()
+    steps = {"x": -1 if x[0] > x[-1] else 1, "y": -1 if y[0] < y[-1] else 1}
+    result = result.isel({axis: slice(None, None, step) for axis, step in steps.items()})
+    return result.transpose(*like.dims) if isinstance(like, xr.DataArray) else result
+
+
+def check_length(option: str, metres: float, *, least: float, of: str) -> None:
+    """Refuse a length that the data are too coarse to resolve."""
+    if not (math.isfinite(metres) and metres >= least * (1 - 1e-3) and metres > 0):
+        raise InputError(
+            f"{option} = {metres:g} must be a length in metres of at least {of}, {least:.4g} m."
+        )
+
+
+def check_reach(option: str, metres: float, cells: float) -> None:
+    """Refuse a length that makes a step look further than the limit."""
+    if cells > MAX_REACH:
+        raise InputError(
+            f"{option} = {metres:g} m reaches {cells:,.0f} cells, over the limit of "
+            f"{MAX_REACH:,}. Use a smaller {option} or a coarser grid."
+        )

@@ -1,0 +1,164 @@
+"""How a recipe or a saved model says that one layer is computed from others."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+import geokarst.derive
+from geokarst.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class _Operation(NamedTuple):
+    sources: tuple[str, ...]
+    needs: tuple[str, ...] = ()
+    takes: tuple[str, ...] = ()
+
+
+_DEM = ("a DEM",)
+OPERATIONS = {
+    "fraser": _Operation(("VLF readings",), ("bearing",), ("spacing",)),
+    "karous_hjelt": _Operation(("VLF readings",), ("bearing", "depth"), ("spacing",)),
+    "topographic_correction": _Operation(("self-potential", "heights"), takes=("coefficient",)),
+    "difference": _Operation(("a layer", "the one to subtract")),
+    "slope": _Operation(_DEM, takes=("radius",)),
+    "curvature": _Operation(_DEM, takes=("radius",)),
+    "relative_height": _Operation(_DEM, ("radius",)),
+    "roughness": _Operation(_DEM, takes=("radius",)),
+    "depression_depth": _Operation(_DEM),
+}
+_OPTIONS = {
+    "bearing": "the direction walked, in degrees clockwise from north",
+    "depth": "in metres",
+    "spacing": "in metres",
+    "radius": "in metres",
+    "coefficient": "for each metre of height",
+}
+
+# Strict, or `radius = true` would pass for 1.
+Number = Annotated[float, Field(strict=True)]
+Length = Annotated[Number, Field(gt=0)]
+
+
+class Derivation(BaseModel):
+    """One function of :mod:`geokarst.derive`, with the names of its sources and its options.
+
+    Examples
+    --------
+    >>> Derivation.model_validate({"derive": "fraser", "from": "vlf", "bearing": 90}).sources
+    ('vlf',)
+    """
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, populate_by_name=True
+    )
+
+    derive: str
+    sources: tuple[str, ...] = Field(alias="from")
+    bearing: Number | None = None
+    depth: Length | None = None
+    spacing: Length | None = None
+    radius: Length | None = None
+    coefficient: Number | None = None
+
+    @field_validator("derive")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in OPERATIONS:
+            raise ValueError(f"{name!r} cannot be derived. {suggest(name, OPERATIONS)}")
+        return name
+
+    @field_validator("sources", mode="before")
+    @classmethod
+    def _listed(cls, sources: Any) -> Any:
+        return (sources,) if isinstance(sources, str) else sources
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        sources, needs, takes = OPERATIONS[self.derive]
+        if not len(self.sources) == len(set(self.sources)) == len(sources):
+            count = "one layer" if len(sources) == 1 else "two different layers"
+            raise ValueError(
+                f"{self.derive} needs 'from' to name {count} ({', then '.join(sources)}), "
+                f"not {list(self.sources)}."
+            )
+        for option, meaning in _OPTIONS.items():
+            if option in needs and option not in self._options:
+                raise ValueError(f"{self.derive} needs a {option} ({meaning}).")
+            if option in self._options and option not in needs + takes:
+                raise ValueError(f"{self.derive} takes no {option}. Remove it.")
+        return self
+
+    @property
+    def is_terrain(self) -> bool:
+        """Whether this describes the shape of the ground. The others are linear reductions."""
+        return OPERATIONS[self.derive].sources == _DEM
+
+    def margin(self, spacing: tuple[float, float]) -> float:
+        """Return how many metres around a cell matter to it, given a cell's size in metres."""
+        cell = max(spacing)
+        if self.derive == "depression_depth":
+            # A hollow has no set size. This holds a large doline, and leaves room in memory.
+            return min(2000.0, 500 * min(spacing))
+        if self.is_terrain:
+            return (self.radius or 0) + 2 * cell
+        if self.bearing is None:
+            return 0.0
+        # Gridded stations may be several cells apart.
+        return (3 * self.depth if self.depth else 1.5 * (self.spacing or 10 * cell)) + cell
+
+    def compute(self, layers: Sequence[xr.DataArray]) -> xr.DataArray:
+        """Return the derived layer, from its sources in order and on one grid."""
+        return getattr(geokarst.derive, self.derive)(*layers, **self._options)
+
+    def carry(self, result: xr.DataArray, half_widths: Sequence[xr.DataArray]) -> xr.DataArray:
+        """Return the half-width of a linear reduction: the sum of |coefficient| × half-width.
+
+        Parameters
+        ----------
+        result
+            What :meth:`compute` returned, with its attributes.
+        half_widths
+            One for each source, in the source's units.
+        """
+        from geokarst.derive import self_potential, vlf
+
+        if self.is_terrain:
+            raise TypeError(f"{self.derive} is not linear, so it carries no half-width.")
+        if self.bearing is None:
+            return self_potential.carry(result, *half_widths)
+        return vlf.carry(
+            result, half_widths[0], bearing=self.bearing, depth=self.depth, spacing=self.spacing
+        )
+
+    @property
+    def _options(self) -> dict[str, float]:
+        return self.model_dump(include=set(_OPTIONS), exclude_none=True)
+
+
+def order(derivations: Mapping[str, Derivation], measured: Collection[str]) -> list[str]:
+    """Return the names of the derived layers, each after those that it is derived from."""
+    known = sorted({*measured, *derivations})
+    unknown = [
+        f"Layer {name!r} is derived from {source!r}, which is not a layer. "
+        + suggest(source, (other for other in known if other != name))
+        for name, rule in derivations.items()
+        for source in rule.sources
+        if source not in known
+    ]
+    if unknown:
+        raise InputError(*unknown)
+    graph = {name: derivations[name].sources for name in sorted(derivations)}
+    try:
+        return [name for name in TopologicalSorter(graph).static_order() if name in derivations]
+    except CycleError as error:
+        cycle = " from ".join(map(repr, reversed(error.args[1])))
+        raise InputError(
+            f"Layers are derived in a cycle: {cycle}. Derive one of them from a measured layer."
+        ) from None

@@ -1,0 +1,79 @@
+"""Take the hillside out of self-potential, and compare two seasons."""
+
+import math
+
+import numpy as np
+import xarray as xr
+
+from geokarst import summary, tiles
+from geokarst.derive.heights import metres_per_height
+from geokarst.derive.layout import derived, on_one_grid
+from geokarst.errors import InputError
+from geokarst.robust import robust_fit
+
+
+def topographic_correction(
+    sp: xr.DataArray, topography: xr.DataArray, *, coefficient: float | None = None
+) -> xr.DataArray:
+    """Return ``sp − coefficient × (height − mean height)``, in the units of ``sp``.
+
+    The mean is over the cells where both were measured, so the height datum does not matter.
+    Other cells are NaN. The coefficient used is the result's ``attrs["coefficient"]``.
+
+    Parameters
+    ----------
+    sp, topography
+        Self-potential and heights, on one grid.
+    coefficient
+        Change in ``sp`` for each metre of height, such as −1.5 for mV. By default it is fitted
+        robustly, so that an anomaly does not pull it.
+    """
+    metres = metres_per_height(topography)
+    readings, heights = (tiles.defer(layer) for layer in on_one_grid(sp, topography))
+    both = tiles.apply(lambda z, v: np.where(np.isfinite(v), z, np.nan), heights, readings)
+    rows, columns, z = summary.sample(both)
+    if z.size == 0:
+        raise InputError("no cell has both a reading and a height. Check that the layers overlap.")
+    level = z.mean()
+    if coefficient is None:
+        # Relief within rounding of single-precision heights would fit any coefficient at all.
+        if z.size < 3 or np.ptp(z) <= 1e-6 * np.abs(z).max():
+            raise InputError(
+                "the readings were taken at too few heights to fit a coefficient. "
+                "Give the coefficient, or leave the correction out."
+            )
+        design = np.column_stack([np.ones(z.size), (z - level) / z.std()])
+        fit = robust_fit(design, tiles.gather([readings], rows, columns)[0])
+        coefficient = float(fit[1] / z.std() / metres)
+    elif not math.isfinite(coefficient):
+        raise InputError(f"coefficient = {coefficient} is not a number. Leave it out to fit it.")
+    factor = coefficient * metres
+    attrs = {
+        "units": sp.attrs.get("units"),
+        "coefficient": coefficient,
+        "metres_per_height": metres,
+    }
+    return derived(
+        lambda v, z: v - factor * (z - level),
+        sp,
+        topography,
+        name="topographic_correction",
+        attrs=attrs,
+    )
+
+
+def difference(a: xr.DataArray, b: xr.DataArray) -> xr.DataArray:
+    """Return ``a − b`` for two layers on one grid and in one unit; NaN where either is missing."""
+    first, second = (str(layer.attrs.get("units") or "").strip() for layer in (a, b))
+    if first and second and first.casefold() != second.casefold():
+        raise InputError(
+            f"the layers are in different units, {first!r} and {second!r}. Give them the same."
+        )
+    return derived(np.subtract, a, b, name="difference", attrs={"units": first or second})
+
+
+def carry(result: xr.DataArray, first: xr.DataArray, second: xr.DataArray) -> xr.DataArray:
+    """Return the half-width of a correction or a difference, from those of its two sources."""
+    factor = abs(result.attrs.get("coefficient", 1) * result.attrs.get("metres_per_height", 1))
+    attrs = {"units": result.attrs.get("units")}
+    return derived(lambda a, b: a + factor * b, first, second, name="half_width", attrs=attrs)

@@ -1,0 +1,142 @@
+"""Filters that turn the zero crossing of VLF in-phase readings into a peak above the conductor."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import xarray as xr
+
+from geokarst.derive.layout import check_length, check_reach, derived
+from geokarst.errors import InputError
+from geokarst.grid import Grid
+
+Pairs = Mapping[float, float]
+"""From a distance along the line, nearest first, to the weight of (behind − ahead) there."""
+
+FRASER: Pairs = {0.5: 1.0, 1.5: 1.0}
+KAROUS_HJELT: Pairs = {1: 0.5615, 2: -0.059, 3: 0.1025}
+
+
+def fraser(layer: xr.DataArray, *, bearing: float, spacing: float | None = None) -> xr.DataArray:
+    """Return the Fraser filter, ``(H1 + H2) − (H3 + H4)``, in the layer's units.
+
+    The four readings are centred on each cell, and interpolated linearly between cells. A reading
+    beyond an edge or in a gap takes the value of the next one towards the cell.
+
+    Parameters
+    ----------
+    layer
+        In-phase readings, or tilt angles.
+    bearing
+        The direction walked, in degrees clockwise from grid north. Readings that fall through
+        zero in this direction give a positive peak; the opposite bearing changes the sign.
+    spacing
+        The station interval in metres. By default ``layer.attrs["station_spacing"]``, or else the
+        cell size along the line.
+
+    Examples
+    --------
+    >>> line = Grid(0, 10, 10, 10, (1, 5)).wrap(np.array([[2.0, 4, 0, -4, -2]]))
+    >>> fraser(line, bearing=90)[0, 2].item()  # (3 + 2) − (−2 − 3)
+    10.0
+    """
+    step = _interval(layer, bearing, spacing)
+    return _along_line(layer, FRASER, bearing, step, option="spacing", name="fraser")
+
+
+def karous_hjelt(
+    layer: xr.DataArray, *, bearing: float, depth: float, spacing: float | None = None
+) -> xr.DataArray:
+    """Return the Karous-Hjelt equivalent current density at one depth, in the layer's units.
+
+    The weights ``0.1025, −0.059, 0.5615, 0, −0.5615, 0.059, −0.1025`` apply to readings ``depth``
+    apart, centred on each cell. Edges and gaps are treated as in :func:`fraser`.
+
+    Parameters
+    ----------
+    depth
+        In metres; at least the station interval.
+    bearing, spacing
+        As for :func:`fraser`.
+    """
+    check_length("depth", depth, least=_interval(layer, bearing, spacing), of="the station spacing")
+    return _along_line(layer, KAROUS_HJELT, bearing, depth, option="depth", name="karous_hjelt")
+
+
+def carry(
+    result: xr.DataArray,
+    half_width: xr.DataArray,
+    *,
+    bearing: float,
+    depth: float | None,
+    spacing: float | None,
+) -> xr.DataArray:
+    """Return the half-width of a filtered layer: Karous-Hjelt if it has a depth, else Fraser."""
+    pairs = KAROUS_HJELT if depth else FRASER
+    step = depth or _interval(result, bearing, spacing)
+    return _along_line(
+        half_width, pairs, bearing, step, option="spacing", name="half_width", absolute=True
+    )
+
+
+def _interval(layer: xr.DataArray, bearing: float, spacing: float | None) -> float:
+    if not math.isfinite(bearing):
+        raise InputError(f"bearing = {bearing} is not a direction. Give degrees from north.")
+    if spacing is None:
+        cell = 1 / math.hypot(*_cells_per_metre(layer, bearing))
+        return float(layer.attrs.get("station_spacing", cell))
+    if not 0 < spacing < math.inf:
+        raise InputError(f"spacing = {spacing:g} must be a positive length in metres.")
+    return spacing
+
+
+def _cells_per_metre(layer: xr.DataArray, bearing: float) -> np.ndarray:
+    dx, dy = Grid.of(layer).spacing
+    return np.array([-math.cos(math.radians(bearing)) / dy, math.sin(math.radians(bearing)) / dx])
+
+
+def _along_line(
+    layer: xr.DataArray,
+    pairs: Pairs,
+    bearing: float,
+    step: float,
+    *,
+    option: str,
+    name: str,
+    absolute: bool = False,
+) -> xr.DataArray:
+    # Rounded, so that a line along a row or a column borrows nothing from the next one.
+    offsets = np.outer(list(pairs), step * _cells_per_metre(layer, bearing)).round(9)
+    check_reach(option, step, np.abs(offsets).max())
+    down, across = np.ceil(np.abs(offsets[-1])).astype(int).tolist()
+
+    def run(block: np.ndarray) -> np.ndarray:
+        height, width = block.shape[0] - 2 * down, block.shape[1] - 2 * across
+        known, values = ~np.isnan(block), np.nan_to_num(block)
+        centre = block[down : down + height, across : across + width]
+        total, informed = np.zeros_like(centre), np.zeros(centre.shape, bool)
+        for side in (-1, 1):
+            reading = centre
+            for offset, weight in zip(side * offsets, pairs.values(), strict=True):
+                sums, shares = np.zeros((2, height, width))
+                for row, column, share in _corners(*offset):
+                    cells = np.s_[down + row :, across + column :]
+                    sums += share * values[cells][:height, :width]
+                    shares += share * known[cells][:height, :width]
+                    if row or column:
+                        informed |= known[cells][:height, :width]
+                reading = np.divide(sums, shares, out=reading.copy(), where=shares > 0)
+                total += (abs(weight) if absolute else -side * weight) * reading
+        return np.where(informed & ~np.isnan(centre), total, np.nan)
+
+    attrs = {key: layer.attrs.get(key) for key in ("units", "station_spacing")}
+    return derived(run, layer, name=name, attrs=attrs, halo=(down, across))
+
+
+def _corners(down: float, across: float) -> list[tuple[int, int, float]]:
+    """Return the cells around a position, each with its bilinear weight."""
+    return [
+        (row, column, (1 - abs(down - row)) * (1 - abs(across - column)))
+        for row in range(math.floor(down), math.ceil(down) + 1)
+        for column in range(math.floor(across), math.ceil(across) + 1)
+    ]
