@@ -7,8 +7,7 @@ from skimage.morphology import reconstruction
 
 from geokarst import tiles
 from geokarst.derive.heights import height_units
-from geokarst.derive.layout import arranged_like
-from geokarst.grid import north_up
+from geokarst.derive.layout import arranged_like, on_one_grid
 from geokarst.limits import check_shape
 
 MAX_FILLED_CELLS = 10_000_000
@@ -28,7 +27,7 @@ def depression_depth(dem: xr.DataArray) -> xr.DataArray:
     >>> depression_depth(doline)[1].to_numpy().tolist()
     [0.0, 5.0, 0.0]
     """
-    upright = north_up(dem)
+    (upright,) = on_one_grid(dem)
     fix = "Depressions are filled in memory: crop the DEM, or use a coarser one."
     check_shape(upright.shape[0], upright.shape[1], fix, most=MAX_FILLED_CELLS)
     ground = tiles.load(tiles.defer(upright)).to_numpy()
@@ -40,5 +39,4 @@ def depression_depth(dem: xr.DataArray) -> xr.DataArray:
     units = height_units(dem)
     attrs = {"units": units} if units else {}
     result = xr.DataArray(depth, upright.coords, upright.dims, "depression_depth", attrs)
-    result = arranged_like(result, dem)
-    return result.chunk(dem.chunksizes) if dem.chunks else result
+    return arranged_like(result.chunk(upright.chunksizes) if dem.chunks else result, dem)

@@ -51,7 +51,7 @@ def _run_along(heights: np.ndarray, running: np.ndarray) -> None:
     n = sx = sz = sxx = sxz = 0
     for x in range(heights.size):
         if not np.isnan(heights[x]):
-            z = np.int64(np.rint(heights[x] / QUANTUM))
+            z = round(heights[x] / QUANTUM)
             n, sx, sz, sxx, sxz = n + 1, sx + x, sz + z, sxx + x * x, sxz + x * z
         running[0, x + 1], running[1, x + 1], running[2, x + 1] = n, sx, sz
         running[3, x + 1], running[4, x + 1] = sxx, sxz
@@ -72,7 +72,7 @@ def _add_row(sums: np.ndarray, running: np.ndarray, start: int, stop: int, y: in
 def _solve(sums: np.ndarray, column: int, height: float) -> float:
     if np.isnan(height):
         return np.nan
-    n, y, yy, level = sums[0], sums[5], sums[8], np.int64(np.rint(height / QUANTUM))
+    n, y, yy, level = sums[0], sums[5], sums[8], round(height / QUANTUM)
     # Move the origin to this cell while still in integers, where any overflow cancels.
     x, z = sums[1] - n * column, sums[2] - n * level
     xx, xy = sums[3] - column * (sums[1] + x), sums[6] - column * y

@@ -69,7 +69,8 @@ def difference(a: xr.DataArray, b: xr.DataArray) -> xr.DataArray:
         raise InputError(
             f"the layers are in different units, {first!r} and {second!r}. Give them the same."
         )
-    return derived(np.subtract, a, b, name="difference", attrs={"units": first or second})
+    attrs = {"units": first or second, "station_spacing": a.attrs.get("station_spacing")}
+    return derived(np.subtract, a, b, name="difference", attrs=attrs)
 
 
 def carry(result: xr.DataArray, first: xr.DataArray, second: xr.DataArray) -> xr.DataArray:

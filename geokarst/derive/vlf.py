@@ -21,7 +21,8 @@ def fraser(layer: xr.DataArray, *, bearing: float, spacing: float | None = None)
     """Return the Fraser filter, ``(H1 + H2) − (H3 + H4)``, in the layer's units.
 
     The four readings are centred on each cell, and interpolated linearly between cells. A reading
-    beyond an edge or in a gap takes the value of the next one towards the cell.
+    beyond an edge or in a gap takes the value of the next one towards the cell. A cell
+    with no other reading on its line is NaN.
 
     Parameters
     ----------

@@ -12,14 +12,14 @@ import xarray as xr
 from rasterio.crs import CRS
 from rasterio.errors import CRSError
 
-from geokarst import scratch, summary, tiles
+from geokarst import scratch, tiles
 from geokarst.derive.layout import arranged_like
 from geokarst.errors import InputError, about
 from geokarst.grid import Grid, Window, describe_bounds, metres_per_unit, north_up
 from geokarst.survey import columns, formats, grids, runs, tables, vectors, warp
 from geokarst.survey.vectors import Features
 
-MAX_TRACED_EDGES = 2_000_000
+MAX_TRACED_EDGES = 1_000_000
 """A raster with more cell edges than this on its outline is resampled instead of traced."""
 
 
@@ -36,7 +36,7 @@ class Outline:
     count
         How many cells are inside.
     off_grid
-        How many features miss the grid.
+        How many features miss the grid; 0 for a raster.
     """
 
     cells: xr.DataArray
@@ -160,17 +160,14 @@ def _from_raster(path: Path, grid: Grid, crs: CRS | None, reach: float) -> Outli
                 f"it has no non-zero cell on the grid ({describe_bounds(grid.bounds)}); it covers "
                 f"{describe_bounds(whole.bounds)}. Mark cells with 1, and check its nodata value."
             )
-        return _from_features(Features(polygons, whole.crs), grid, reach)
+        return replace(_from_features(Features(polygons, whole.crs), grid, reach), off_grid=0)
     if reach:
         raise InputError("its outline is too ragged to buffer. Remove the buffer, or simplify it.")
     cells = scratch.keep(tiles.apply(np.nan_to_num, warp.resample(marked, grid, classes=True)))
-    if not summary.summarise(cells).maximum:
+    count = sum(tiles.scan(lambda _, block: int(np.count_nonzero(block)), cells))
+    if not count:
         raise _missed(extent, grid)
-    return Outline(tiles.defer(cells), None, sum(tiles.scan(_count, cells)), 0)
-
-
-def _count(_: Window, block: np.ndarray) -> int:
-    return int(np.count_nonzero(block))
+    return Outline(tiles.defer(cells), None, count, 0)
 
 
 def _trace(marked: xr.DataArray) -> np.ndarray | None:
@@ -180,7 +177,8 @@ def _trace(marked: xr.DataArray) -> np.ndarray | None:
     def edges(_: Window, block: np.ndarray) -> int:
         return sum(int(np.count_nonzero(np.diff(block, axis=axis))) for axis in (0, 1))
 
-    def trace(window: Window, block: np.ndarray) -> list[shapely.Geometry]:
+    def trace(window: Window) -> list[shapely.Geometry]:
+        block = tiles.read(marked, window)
         if not block.any():
             return []
         corner = Affine.translation(window[1].start, window[0].start)
@@ -189,7 +187,8 @@ def _trace(marked: xr.DataArray) -> np.ndarray | None:
 
     if sum(tiles.scan(edges, marked)) > MAX_TRACED_EDGES:
         return None
-    polygons = np.array([p for tile in tiles.scan(trace, marked) for p in tile], object)
+    # One tile at a time: rasterio silences warnings here in a way that threads would upset.
+    polygons = np.array([p for w in tiles.windows(marked.shape) for p in trace(w)], object)
     height, width = tiles.tile_shape(marked.shape)
     cut = (shapely.bounds(polygons) % (width, height, width, height) == 0).any(axis=1)
     polygons = np.concatenate([polygons[~cut], shapely.get_parts(shapely.union_all(polygons[cut]))])

@@ -65,7 +65,7 @@ def cover(geometries: np.ndarray, grid: Grid, buffer: float) -> Runs:
         polygons = batch[shapely.get_type_id(batch) == GeometryType.POLYGON]
         inside, holders = _centres_inside(polygons, grid)
         lines = batch[shapely.get_type_id(batch) != GeometryType.POLYGON]
-        slivers = shapely.get_rings(np.delete(polygons, holders))
+        slivers = _outlines(np.delete(polygons, holders), grid)
         pieces = [inside, _passed_through(np.concatenate([lines, slivers]), grid)]
         if buffer:
             # The chords lie just outside the true arcs, so a centre at exactly `buffer` counts.
@@ -86,6 +86,12 @@ def _centres_inside(polygons: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.nd
     order = np.lexsort((x, row, owner))
     start, stop = np.ceil(x[order]).reshape(-1, 2).T
     return _numbered(row[order[::2]], start, stop, grid), owner[order[::2]][stop > start]
+
+
+def _outlines(polygons: np.ndarray, grid: Grid) -> np.ndarray:
+    """Return the rings, drawn a hair inside so that one along a cell's edge stays on its side."""
+    inset = shapely.buffer(polygons, -4 * max(grid.dx, grid.dy) / _SNAP, join_style="mitre")
+    return shapely.get_rings(shapely.get_parts(np.where(shapely.is_empty(inset), polygons, inset)))
 
 
 def _passed_through(lines: np.ndarray, grid: Grid) -> np.ndarray:

@@ -1,8 +1,10 @@
 """Read the points, lines and polygons of a vector file, from all its layers."""
 
 import os
+import re
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,8 +23,14 @@ SUFFIXES = {".gpkg", ".shp", ".kml", ".kmz", ".dxf", ".gpx", ".fgb", *GEOJSON}
 
 # GDAL lists the vertices of GPX routes and tracks a second time, as these layers.
 _REPEATED = {"route_points", "track_points"}
+_START = 2**16
+_SHAPEFILE = (9994).to_bytes(4)
+# GDAL goes by content, whatever the suffix, and would follow any of these to a server.
+_ELSEWHERE = re.compile(
+    rb'<OGR\w+DataSource|WFS_Capabilities|gdal_streamed_alg|"crs"\s*:[^}]{0,200}"(href|url)"', re.I
+)
 _ANNOTATION = "Text|Attribute|Dimension|Leader|Wipeout"
-_TELLTALES = {".dxf": ["SubClasses", "PaperSpace"], ".kml": ["icon"], ".kmz": ["icon"]}
+_TELLTALES = {".dxf": ["SubClasses", "PaperSpace", "Text"], ".kml": ["icon"], ".kmz": ["icon"]}
 """The fields that tell features on the ground from a drawing's furniture."""
 
 
@@ -94,9 +102,7 @@ def read_features(path: str | os.PathLike[str], *, attributes: bool = False) -> 
             raise InputError(f"there is no such file in {path.parent}. Check the path.")
         if not is_vector(path):
             raise InputError(f"this is not a vector file. Use {', '.join(sorted(SUFFIXES))}.")
-        whole = path.absolute().as_posix()
-        sources = [f"/vsizip/{whole}/{member}" for member in _zipped(path)] or [whole]
-        layers = [layer for source in sources for layer in _layers(source, attributes)]
+        layers = [layer for source in _sources(path) for layer in _layers(source, attributes)]
         if not layers:
             raise InputError("it holds no points, lines or polygons. Check how it was exported.")
         known = (layer.crs for layer in layers if layer.crs)
@@ -113,6 +119,33 @@ def _zipped(path: Path) -> list[str]:
         members = map(Path, sorted(archive.namelist()))
         # macOS adds a hidden twin of each file.
         return [m.as_posix() for m in members if m.suffix.lower() in SUFFIXES and m.name[0] != "."]
+
+
+def _sources(path: Path) -> Iterator[str]:
+    """Yield GDAL's name for each data set in the file."""
+    whole = path.absolute().as_posix()
+    if members := _zipped(path):
+        with zipfile.ZipFile(path) as archive:
+            for member in members:
+                try:
+                    with archive.open(member) as file:
+                        _check_start(file.read(_START), archive.getinfo(member).file_size)
+                except (zipfile.BadZipFile, zlib.error, RuntimeError):
+                    raise InputError("it is damaged or has a password. Unpack it first.") from None
+                yield f"/vsizip/{whole}/{member}"
+    else:
+        with path.open("rb") as file:
+            _check_start(file.read(_START), path.stat().st_size)
+        # pyogrio would take these characters in a plain path for parts of an address.
+        yield f"/vsisubfile/0,{whole}" if set("!;") & set(whole) else whole
+
+
+def _check_start(start: bytes, size: int) -> None:
+    if _ELSEWHERE.search(start):
+        raise InputError("it points to other data, and only local files are read. Export it again.")
+    # GDAL gives the shapes that a Shapefile has lost as blank ones, with no error.
+    if start.startswith(_SHAPEFILE) and size < 2 * int.from_bytes(start[24:28]):
+        raise InputError("the Shapefile is cut short. Copy or export it again.")
 
 
 def _layers(source: str, attributes: bool) -> Iterator[Features]:
@@ -135,18 +168,22 @@ def _layers(source: str, attributes: bool) -> Iterator[Features]:
     for meta, _, shapes, fields in contents:
         table = pd.DataFrame(dict(zip(meta["fields"], fields, strict=True)), range(len(shapes)))
         geometries = shapely.from_wkb(shapes, on_invalid="fix")
-        kept = (shapely.get_num_coordinates(geometries) > 0) & ~_is_furniture(table, suffix)
+        kept = (shapely.get_num_coordinates(geometries) > 0) & ~_is_furniture(
+            geometries, table, suffix
+        )
         if kept.any():
             yield _tidy(geometries[kept], table[kept], meta, suffix)
 
 
-def _is_furniture(table: pd.DataFrame, suffix: str) -> np.ndarray:
+def _is_furniture(geometries: np.ndarray, table: pd.DataFrame, suffix: str) -> np.ndarray:
     if suffix == ".dxf":
         annotation = table["SubClasses"].astype(str).str.contains(_ANNOTATION)
-        return (annotation | (table["PaperSpace"] == 1)).to_numpy()
+        # Release 12 drawings name no subclasses. A hatch has a text too: its pattern's name.
+        lettering = table["Text"].notna() & (shapely.get_dimensions(geometries) == 0)
+        return (annotation | lettering | (table["PaperSpace"] == 1)).to_numpy()
     if suffix in _TELLTALES and "icon" in table:
         # The frame of a picture draped over the ground, such as a scanned cave plan.
-        return table["icon"].notna().to_numpy()
+        return table["icon"].notna().to_numpy() & (shapely.get_dimensions(geometries) == 2)
     return np.zeros(len(table), bool)
 
 
