@@ -1,23 +1,34 @@
-"""Readings at stations, from a table."""
+"""Readings at stations: one column of a table, cleaned, and its way to a grid."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from rasterio.crs import CRS
 
-from geokarst.survey.columns import coordinates, value_columns
+from geokarst.errors import InputError, about
+from geokarst.survey.columns import find_axes, find_value, readings, unit_scale
 from geokarst.survey.gridding import grid_stations
-from geokarst.survey.repeats import Repeats
+from geokarst.survey.names import split_units
+from geokarst.survey.repeats import Repeats, merge
 from geokarst.survey.tables import Table, read_table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stations:
-    """One reading at each of several places."""
+    """One reading at each of several places, in an order that does not depend on the file's.
+
+    Attributes
+    ----------
+    units
+        Those of the readings, if the heading gives them.
+    dummies
+        The dummy readings that were left out, and how often each occurred.
+    length_unit
+        The metres in one unit of ``x`` and ``y``, if the headings give it.
+    """
 
     x: np.ndarray
     y: np.ndarray
@@ -27,13 +38,24 @@ class Stations:
     format: str = ""
     dummies: dict[float, int] = field(default_factory=dict)
     repeats: Repeats | None = None
+    length_unit: float | None = None
 
-    def to_crs(self, crs: CRS) -> Self:
-        """Return the same stations in another CRS."""
-        from pyproj import Transformer
+    def to_crs(self, crs: CRS | None) -> Self:
+        """Return the stations in ``crs`` and its unit. Without a CRS, they are taken to be in it."""
+        scale = unit_scale(self.length_unit, self.crs or crs)
+        x, y = self.x * scale, self.y * scale
+        if crs and self.crs and crs != self.crs:
+            import pyproj
 
-        x, y = Transformer.from_crs(self.crs, crs, always_xy=True).transform(self.x, self.y)
-        return replace(self, x=x, y=y, crs=crs)
+            try:
+                move = pyproj.Transformer.from_crs(self.crs.to_wkt(), crs.to_wkt(), always_xy=True)
+                x, y = move.transform(x, y, errcheck=True)
+            except pyproj.exceptions.ProjError:
+                raise InputError(
+                    f"its coordinates cannot be converted from {self.crs} to {crs}. "
+                    "Check its CRS, and that x and y are not swapped."
+                ) from None
+        return replace(self, x=x, y=y, crs=crs, length_unit=None)
 
 
 def stations_from(
@@ -45,12 +67,27 @@ def stations_from(
     hint: str | None = None,
     classes: bool = False,
 ) -> Stations:
-    """Return one column of a table as stations."""
-    east, north, crs = coordinates(table, x=x, y=y)
-    name = value or (hint if hint in table.columns else value_columns(table)[0])
-    rows = pd.DataFrame({"x": east, "y": north, "v": table.numbers(name)}).dropna()
-    x_, y_, v = rows.groupby(["x", "y"]).mean().reset_index().to_numpy().T
-    return Stations(x_, y_, v, crs, format=table.format)
+    """Return one column of a table as stations, without blanks, dummies or repeats.
+
+    Parameters
+    ----------
+    x, y, value
+        The columns, where their names do not tell.
+    hint
+        The layer's name. Without ``value``, a column of that name holds the readings.
+    classes
+        The readings are class numbers: repeats give the commonest, not the mean.
+    """
+    axes = find_axes(table, x, y)
+    column = find_value(table, axes, value, hint)
+    east, north, crs = axes.read(table)
+    values, dummies = readings(table, column)
+    whole = np.isfinite(east + north + values)
+    if not whole.any():
+        raise InputError(f"no row has both coordinates and a reading in column {column!r}.")
+    east, north, values, repeats = merge(east[whole], north[whole], values[whole], classes=classes)
+    units = split_units(column)[1]
+    return Stations(east, north, values, crs, units, table.format, dummies, repeats, axes.unit)
 
 
 def read_stations(
@@ -61,6 +98,33 @@ def read_stations(
     value: str | None = None,
     crs: str | CRS | None = None,
     classes: bool = False,
+    sheet: str | int | None = None,
 ) -> xr.DataArray:
-    """Read a station table as a grid."""
-    return grid_stations(stations_from(read_table(path), x=x, y=y, value=value)).layer
+    """Read a station table as a north-up grid.
+
+    Stations on a lattice go into their cells. Others are interpolated, in the local UTM zone if
+    they are in degrees, and ground far from any station stays NaN.
+
+    Parameters
+    ----------
+    path
+        A text table, a spreadsheet, or a vector file of points.
+    x, y, value
+        The columns, by name or by number from 1, where their names do not tell.
+    crs
+        The CRS of the coordinates, if the file does not give one.
+    classes
+        The readings are class numbers, which are never averaged or blended.
+    sheet
+        The sheet of a spreadsheet that has several with stations.
+    """
+    path = Path(path)
+    table = read_table(path, sheet=sheet)
+    with about(path.name):
+        stations = stations_from(table, x=x, y=y, value=value, classes=classes)
+        if crs and not stations.crs:
+            try:
+                stations = replace(stations, crs=CRS.from_user_input(crs))
+            except ValueError:
+                raise InputError(f"{crs!r} is not a CRS. Give one like 'EPSG:32617'.") from None
+        return grid_stations(stations, classes=classes).layer.rename(path.stem)

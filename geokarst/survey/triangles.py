@@ -1,0 +1,90 @@
+"""The triangles between scattered stations, and the spacing that they reveal."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import Delaunay, KDTree
+
+PATCH = 10_000
+"""Stations in each of the patches that a large survey's spacing is measured on."""
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """The distance between stations along lines, and between the lines.
+
+    For scattered stations the two are alike. A traverse is a line, straight or bent, that has
+    no other beside it; its two distances are equal.
+    """
+
+    along: float
+    between: float
+    is_traverse: bool = False
+
+    @property
+    def mean(self) -> float:
+        return math.sqrt(self.along * self.between)
+
+    @property
+    def reach(self) -> float:
+        """The radius of the largest empty circle that still counts as surveyed ground."""
+        return max(1.1 * self.between, 2.2 * self.mean)
+
+
+def measure_spacing(points: np.ndarray) -> Spacing:
+    """Return the spacing of two or more distinct stations."""
+    fine = _spacing(points)
+    # Dense readings with GPS jitter look like a narrow scatter, until they are thinned.
+    row, column = (points // fine.between).astype(np.int64).T
+    thinned = points[np.unique(row * (column.max() + 1) + column, return_index=True)[1]]
+    if len(thinned) > 20:
+        coarse = _spacing(thinned)
+        if not coarse.is_traverse and coarse.between > 4 * fine.between:
+            return Spacing(fine.along, coarse.between)
+    return fine
+
+
+def triangulate(points: np.ndarray) -> Delaunay:
+    """Triangulate the points and four far corners, without which a straight line would fail."""
+    corners = np.array([[-1, -1.1], [-1.2, 1], [1.3, 1], [1, -1.4]])
+    size = np.ptp(points, axis=0).max() or 1
+    return Delaunay(np.r_[points, points.mean(axis=0) + 10 * size * corners])
+
+
+def shapes(mesh: Delaunay) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each triangle's area, middle side and circumradius.
+
+    The radius is infinite for a triangle that is flat or uses one of the far corners.
+    """
+    corners = mesh.points[mesh.simplices]
+    dx, dy = np.moveaxis(corners - np.roll(corners, 1, axis=1), -1, 0)
+    sides, area = np.hypot(dx, dy), abs(dx[:, 0] * dy[:, 1] - dx[:, 1] * dy[:, 0]) / 2
+    real = (mesh.simplices < mesh.npoints - 4).all(axis=1) & (area > 0)
+    radius = np.divide(sides.prod(axis=1), 4 * area, out=np.full(area.size, np.inf), where=real)
+    return area, np.sort(sides)[:, 1], radius
+
+
+def _spacing(points: np.ndarray) -> Spacing:
+    patches = [points]
+    if len(points) > 3 * PATCH:
+        seeds = points[np.array([1, 3, 5]) * len(points) // 6]
+        nearest = (np.argpartition(np.hypot(*(points - seed).T), PATCH) for seed in seeds)
+        patches = [points[np.sort(order[:PATCH])] for order in nearest]
+    # The second neighbour is still a whole step away where stations come in close pairs.
+    rank = 2 if len(points) > 4 else 1
+    along = float(np.median([KDTree(patch).query(patch, [rank + 1])[0] for patch in patches]))
+    triangles = np.hstack([shapes(triangulate(patch)) for patch in patches])
+    area, side, radius = triangles[:, np.isfinite(triangles[2])]
+    if area.size:
+        # A triangle between two lines has two sides that span the gap. These weights keep both
+        # the many slivers inside a line and the few triangles across a void from deciding.
+        between, circle = (
+            float(np.quantile(length, 0.5, weights=np.sqrt(area), method="inverted_cdf"))
+            for length in (side, radius)
+        )
+        # The triangles along a traverse are flat, and those inside a loop or bend are huge.
+        is_bend = circle > max(3 * along, 0.3 * np.hypot(*np.ptp(points, axis=0)))
+        if circle <= 1.1 * between and not is_bend:
+            return Spacing(along, max(along, between))
+    return Spacing(along, along, is_traverse=True)
