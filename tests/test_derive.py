@@ -178,15 +178,20 @@ def test_impossible_options_are_refused(step, message):
 def test_doline_fills_to_its_lowest_rim_unless_a_gap_drains_it():
     z = np.minimum(np.hypot(X, Y) / 10, 5) - 100
     z[15, 21:] = np.minimum(z[15, 21:], -97)
-    assert_allclose(derive.depression_depth(GRID.wrap(z)), np.maximum(-97 - z, 0))
+    assert_allclose(derive.depression_depth(GRID.wrap(z)), np.maximum(-97 - z, 0), atol=1e-6)
     z[15, 21] = np.nan
     assert_array_equal(derive.depression_depth(GRID.wrap(z)), z * 0)
+
+
+@pytest.mark.parametrize("name", TERRAIN)
+def test_dem_with_no_heights_gives_no_values(name):
+    assert TERRAIN[name](gappy(np.nan)).isnull().all()
 
 
 def test_dem_too_large_to_fill_is_refused_unread():
     grid = Grid(0, 0, 1, 1, (4000, 3000))
     dem = grid.wrap(tiles.deferred(lambda _: pytest.fail("was read"), grid.shape, "float32"))
-    with pytest.raises(InputError, match="limit of 10,000,000 cells"):
+    with pytest.raises(InputError, match="limit of 8,000,000 cells"):
         derive.depression_depth(dem)
 
 
@@ -196,7 +201,7 @@ def test_fraser_is_the_published_sum_of_four_stations():
     found = derive.fraser(GRID.wrap(ROUGH), bearing=90)
     assert_allclose(found[7, 2:-2], (midway[:-1] + midway[1:]) / 2, atol=1e-9)
     assert_allclose(derive.fraser(GRID.wrap(ROUGH), bearing=270), -found, atol=1e-9)
-    wide = derive.fraser(GRID.wrap(ROUGH, attrs={"station_spacing": 10}), bearing=90)
+    wide = derive.fraser(GRID.wrap(ROUGH, attrs={"station_spacing": (10, 50)}), bearing=90)
     assert_allclose(wide[7, 3:-3], (h[:-6] + h[2:-4]) - (h[4:-2] + h[6:]), atol=1e-9)
 
 

@@ -10,15 +10,15 @@ from geokarst.derive.heights import height_units
 from geokarst.derive.layout import arranged_like, on_one_grid
 from geokarst.limits import check_shape
 
-MAX_FILLED_CELLS = 10_000_000
-"""Filling holds the whole DEM, at about 70 bytes a cell."""
+MAX_FILLED_CELLS = 8_000_000
+"""Filling holds the whole DEM, at about 85 bytes a cell."""
 
 
 def depression_depth(dem: xr.DataArray) -> xr.DataArray:
     """Return the filled DEM minus the DEM, in the DEM's units.
 
     Water moves to any of a cell's eight neighbours, and leaves at the grid's edges and at gaps.
-    The whole DEM is read at once, so one of over 10 million cells is refused.
+    The whole DEM is read at once, so one of over 8 million cells is refused.
 
     Examples
     --------
@@ -32,11 +32,15 @@ def depression_depth(dem: xr.DataArray) -> xr.DataArray:
     check_shape(upright.shape[0], upright.shape[1], fix, most=MAX_FILLED_CELLS)
     ground = tiles.load(tiles.defer(upright)).to_numpy()
     gap = ~np.isfinite(ground)
-    ground[gap] = ground.min(where=~gap, initial=0)
+    dtype, lowest = ground.dtype, ground.min(where=~gap, initial=np.finfo(ground.dtype).max)
+    # Single precision saves a third of the memory, and is ample once the datum is out of it.
+    ground = np.where(gap, 0, ground - lowest).astype(np.float32)
     inland = binary_erosion(~gap, np.ones((3, 3)))
     depth = reconstruction(np.where(inland, ground.max(), ground), ground, "erosion") - ground
     depth[gap] = np.nan
     units = height_units(dem)
     attrs = {"units": units} if units else {}
-    result = xr.DataArray(depth, upright.coords, upright.dims, "depression_depth", attrs)
+    result = xr.DataArray(
+        depth.astype(dtype), upright.coords, upright.dims, "depression_depth", attrs
+    )
     return arranged_like(result.chunk(upright.chunksizes) if dem.chunks else result, dem)

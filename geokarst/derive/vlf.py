@@ -85,7 +85,8 @@ def _interval(layer: xr.DataArray, bearing: float, spacing: float | None) -> flo
         raise InputError(f"bearing = {bearing} is not a direction. Give degrees from north.")
     if spacing is None:
         cell = 1 / math.hypot(*_cells_per_metre(layer, bearing))
-        return float(layer.attrs.get("station_spacing", cell))
+        # Gridded stations give two spacings: along the lines, then between them.
+        return float(np.ravel(layer.attrs.get("station_spacing", cell))[0])
     if not 0 < spacing < math.inf:
         raise InputError(f"spacing = {spacing:g} must be a positive length in metres.")
     return spacing

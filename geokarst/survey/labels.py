@@ -111,21 +111,18 @@ def open_outline(
             raise InputError(f"there is no such file in {path.parent}. Check the path.")
         if features is None and formats.is_grid(path):
             return _from_raster(path, grid, crs, reach)
-        features = features or _points(path, x, y)
+        features = features or _points(path, x, y, crs)
         if not grid.crs and path.suffix.lower() in vectors.GEOJSON and _span(features) > 1:
             # No cave is a degree across: these are metres on the site's own grid.
             features = replace(features, crs=None)
         return _from_features(replace(features, crs=features.crs or crs), grid, reach)
 
 
-def _points(path: Path, x: str | None, y: str | None) -> Features:
+def _points(path: Path, x: str | None, y: str | None, crs: CRS | None) -> Features:
     if not tables.is_table(path):
         raise InputError("this is not a vector file, a table or a grid. Save it as a GeoPackage.")
-    east, north, crs = columns.coordinates(tables.read_table(path), x=x, y=y)
-    placed = np.isfinite(east) & np.isfinite(north)
-    if not placed.any():
-        raise InputError("no row has coordinates. Check its x and y columns.")
-    return Features(shapely.points(east[placed], north[placed]), crs)
+    east, north, own = columns.coordinates(tables.read_table(path), x=x, y=y, crs=crs)
+    return Features(shapely.points(east, north), own)
 
 
 def _from_features(features: Features, grid: Grid, reach: float) -> Outline:
