@@ -16,7 +16,7 @@ from geokarst.summary import sample
 
 @dataclass(frozen=True)
 class Surface:
-    """The polynomial ``Σ coefficients[a, b] · uᵃ · vᵇ``, where ``(u, v) = ((x, y) − centre) / scale``.
+    """``Σ coefficients[a, b] · uᵃ · vᵇ``, where ``(u, v) = ((x, y) − centre) / scale``.
 
     Raw map coordinates would make the fit lose most of its digits.
     """

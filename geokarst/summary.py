@@ -1,10 +1,12 @@
 """What a grid of any size holds: exact statistics, a fixed sample and a small overview."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
+from numba import njit
 
 from geokarst import tiles
 from geokarst.grid import Grid, Window, north_up
@@ -25,12 +27,12 @@ class Summary:
 
     @classmethod
     def of_block(cls, block: np.ndarray) -> "Summary":
-        values = block[np.isfinite(block)]
-        if values.size == 0:
+        low, high = (float(extreme.reduce(block, axis=None)) for extreme in (np.fmin, np.fmax))
+        if math.isnan(low):
             return EMPTY
-        mean = values.mean(dtype=float)
-        deviation = math.sqrt(np.square(values - mean).mean())
-        return cls(values.size, float(values.min()), float(values.max()), float(mean), deviation)
+        count, total, squares = _sums(np.ravel(block), low)
+        mean = total / count
+        return cls(int(count), low, high, low + mean, math.sqrt(max(squares / count - mean**2, 0)))
 
     def __add__(self, other: "Summary") -> "Summary":
         if not (self.count and other.count):
@@ -55,27 +57,32 @@ def summarise(layer: tiles.Values) -> Summary:
     return sum(tiles.scan(lambda _, block: Summary.of_block(block), layer), EMPTY)
 
 
-def sample(layer: tiles.Values, size: int = SAMPLE) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the rows, columns and values of about ``size`` measured cells, or of all if fewer.
+def sample(
+    layer: tiles.Values,
+    size: int = SAMPLE,
+    *,
+    where: Callable[[np.ndarray], np.ndarray] = np.isfinite,
+    seed: int = 0,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the rows, columns and values of ``size`` measured cells, or of all if fewer.
 
-    Every measured cell has the same chance, and one grid always gives the same sample.
+    Every cell that ``where`` accepts has the same chance, and a seed always gives one sample.
     """
-    measured = sum(tiles.scan(lambda _, block: np.count_nonzero(np.isfinite(block)), layer))
-    share = min(1.0, size / max(measured, 1))
+    counts = tiles.scan(lambda _, block: np.count_nonzero(where(block)), layer)
+    total, ends = sum(counts), np.cumsum(counts)
+    chosen = np.random.default_rng(seed).choice(total, min(size, total), replace=False)
+    chosen.sort()
+    ranks = map(np.subtract, np.split(chosen, np.searchsorted(chosen, ends[:-1])), ends - counts)
+    variable = layer.variable if isinstance(layer, xr.DataArray) else layer
 
-    def pick(window: Window, block: np.ndarray) -> tuple[np.ndarray, ...]:
-        top, left = window[0].start, window[1].start
-        if share == 1:
-            cells = np.flatnonzero(np.isfinite(block))
-        else:
-            random = np.random.default_rng([top, left])
-            cells = np.sort(random.choice(block.size, math.ceil(share * block.size), replace=False))
-        rows, columns = np.divmod(cells, block.shape[1])
-        values = block[rows, columns]
-        kept = np.isfinite(values)
-        return rows[kept] + top, columns[kept] + left, values[kept].astype(float)
+    def pick(tile: tuple[Window, np.ndarray]) -> tuple[np.ndarray, ...]:
+        window, wanted = tile
+        block = tiles.read(variable, window)
+        rows, columns = np.divmod(np.flatnonzero(where(block))[wanted], block.shape[1])
+        return rows + window[0].start, columns + window[1].start, block[rows, columns].astype(float)
 
-    rows, columns, values = map(np.concatenate, zip(*tiles.scan(pick, layer), strict=True))
+    parts = parallel_map(pick, zip(tiles.windows(layer.shape), ranks, strict=True))
+    rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
     return rows, columns, values
 
 
@@ -112,3 +119,14 @@ def overview(layer: xr.DataArray, *, side: int = 1000, peaks: bool = False) -> x
         result[window] = block
     coarse = replace(grid, dx=grid.dx * across, dy=grid.dy * down, shape=shape)
     return coarse.wrap(result, attrs=layer.attrs).rename(layer.name)
+
+
+@njit(nogil=True, cache=True, fastmath={"reassoc"})
+def _sums(values: np.ndarray, origin: float) -> tuple[float, float, float]:
+    count = total = squares = 0.0
+    for i in range(values.size):
+        offset = np.float64(values[i]) - origin if values[i] == values[i] else 0.0
+        count += 1.0 if values[i] == values[i] else 0.0
+        total += offset
+        squares += offset * offset
+    return count, total, squares

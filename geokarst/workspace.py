@@ -1,5 +1,6 @@
 """Where work runs and where large intermediate grids wait: threads or a cluster, and a folder."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -12,6 +13,9 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+MOST_THREADS = 8
+"""Each holds a tile of every layer, so memory grows with their number."""
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -22,19 +26,22 @@ class Workspace:
     scratch
         Folder for intermediate grids; by default the system's temporary folder.
     threads
-        How many tiles to work on at once; by default one for each core.
+        How many tiles to work on at once; by default one for each core, up to 8.
     cluster
         Runs the tiles in other processes, which must see ``scratch`` and the inputs.
+    progress
+        Told how many of a step's tasks are done, and how many there are.
     """
 
     scratch: Path | None = None
     threads: int | None = None
     cluster: Executor | None = None
+    progress: Callable[[int, int], None] | None = None
 
     @property
     def workers(self) -> int:
         usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
-        return self.threads or usable or os.cpu_count() or 1
+        return self.threads or min(usable or os.cpu_count() or 1, MOST_THREADS)
 
 
 _current: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
@@ -57,16 +64,35 @@ def using(workspace: Workspace) -> Iterator[None]:
 
 def parallel_map(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Return ``task(item)`` for each item, in order, computed on the workspace's workers."""
-    workspace, items = current(), list(items)
+    workspace, items, results = current(), list(items), []
+    with executor(len(items)) as pool:
+        for result in pool.map(alone(task), items) if pool else map(task, items):
+            results.append(result)
+            if workspace.progress:
+                workspace.progress(len(results), len(items))
+    return results
 
-    def alone(item: Item, scratch: Path | None = workspace.scratch) -> Result:
-        # Every worker is already busy, so tasks inside a task run in its own thread.
+
+@contextmanager
+def executor(tasks: float = math.inf) -> Iterator[Executor | None]:
+    """Yield the workspace's workers, or None if so many tasks are best run one by one."""
+    workspace = current()
+    if workspace.cluster is not None or min(tasks, workspace.workers) < 2:
+        yield workspace.cluster
+        return
+    pool = ThreadPoolExecutor(workspace.workers)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def alone(task: Callable[..., Result]) -> Callable[..., Result]:
+    """Return ``task`` made to keep to its own thread, as every other worker is busy too."""
+    scratch = current().scratch
+
+    def run(*arguments: object) -> Result:
         with using(Workspace(scratch, threads=1)):
-            return task(item)
+            return task(*arguments)
 
-    if workspace.cluster is not None:
-        return list(workspace.cluster.map(alone, items))
-    if len(items) < 2 or workspace.workers == 1:
-        return [task(item) for item in items]
-    with ThreadPoolExecutor(workspace.workers) as pool:
-        return list(pool.map(alone, items))
+    return run

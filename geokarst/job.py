@@ -1,0 +1,75 @@
+"""What every command that writes results needs around it: a draft folder, workers, a writer."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import rasterio
+import xarray as xr
+from threadpoolctl import threadpool_limits
+
+from geokarst import workspace
+from geokarst.folder import Draft, results_folder
+from geokarst.geotiff import GDAL_SETTINGS, write_geotiff
+
+log = logging.getLogger("geokarst")
+
+
+@dataclass
+class Job:
+    """A command at work on its draft."""
+
+    draft: Draft
+    pool: Executor | None
+    pending: list[Future] = field(default_factory=list)
+
+    def write(self, layers: Mapping[str, xr.DataArray]) -> None:
+        """Start writing GeoTIFFs under these names, and return while they are compressed."""
+        for name, layer in layers.items():
+            path = Path(self.draft.folder, name)
+            if self.pool is None:
+                write_geotiff(layer, path)
+            else:
+                self.pending.append(self.pool.submit(workspace.alone(write_geotiff), layer, path))
+
+
+@contextmanager
+def job(
+    out: str | os.PathLike[str],
+    *,
+    overwrite: bool = False,
+    threads: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[Job]:
+    """Yield a job whose results appear in ``out`` once all of them are complete.
+
+    Parameters
+    ----------
+    overwrite
+        Replace the results of an earlier run.
+    threads
+        How many tiles to work on at once.
+    scheduler
+        The address of a dask.distributed scheduler whose workers are to do the work.
+    """
+    with ExitStack() as stack:
+        draft = stack.enter_context(results_folder(out, overwrite=overwrite))
+        space = workspace.current()
+        space = replace(space, scratch=draft.scratch, threads=threads or space.threads)
+        if scheduler is not None:
+            from geokarst.cluster import connect
+
+            space = replace(space, cluster=stack.enter_context(connect(scheduler, draft.scratch)))
+        stack.enter_context(workspace.using(space))
+        stack.enter_context(rasterio.Env(**GDAL_SETTINGS))
+        # The tiles already fill the cores.
+        stack.enter_context(threadpool_limits(1))
+        started = Job(draft, stack.enter_context(workspace.executor()))
+        yield started
+        log.info("Finishing the files")
+        for future in started.pending:
+            future.result()

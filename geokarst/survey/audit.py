@@ -1,0 +1,108 @@
+"""What went into a survey, layer by layer, and what is wrong with it."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rasterio.crs import CRS
+
+from geokarst.errors import InputError
+from geokarst.grid import Grid
+
+
+@dataclass
+class LayerAudit:
+    """One row of the audit. What could not be found out is left empty."""
+
+    layer: str
+    file: str = ""
+    format: str = ""
+    crs: str = ""
+    spacing: tuple[float, float] | None = None
+    """The layer's own, in metres."""
+    coverage: float | None = None
+    """The share of the common grid's cells that it has a value in."""
+    range: tuple[float, float] | None = None
+    units: str = ""
+    dummies: dict[str, int] = field(default_factory=dict)
+    repeats: str = ""
+    tolerance: str = ""
+
+    def as_text(self) -> dict[str, str]:
+        """Return the row as it is printed, by column heading."""
+        return {
+            "Layer": self.layer,
+            "Format": self.format,
+            "CRS": self.crs,
+            "Spacing": "{:.4g} × {:.4g} m".format(*self.spacing) if self.spacing else "",
+            "Coverage": "" if self.coverage is None else _share(self.coverage),
+            "Range": f"{_span(*self.range)} {self.units}".strip() if self.range else "",
+            "Dummies masked": ", ".join(f"{n:,} of {value}" for value, n in self.dummies.items()),
+            "Repeats": self.repeats,
+            "Tolerance": self.tolerance,
+        }
+
+
+@dataclass
+class Audit:
+    """The inputs of a survey.
+
+    Attributes
+    ----------
+    labelled
+        The number of cells under "cave" and "no_cave".
+    notes
+        What the user should know, but does not stop the work.
+    problems
+        What does stop it.
+    files
+        Every file that was read.
+    """
+
+    layers: dict[str, LayerAudit] = field(default_factory=dict)
+    grid: str = ""
+    labelled: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
+
+    @contextmanager
+    def attempt(self, subject: str | None = None) -> Iterator[None]:
+        """Record a user's mistake and carry on, so that all of them are reported at once."""
+        try:
+            try:
+                yield
+            except (PermissionError, IsADirectoryError) as error:
+                raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from None
+        except InputError as error:
+            self.problems += [f"{subject}: {text}" if subject else text for text in error.args]
+
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise InputError(*self.problems)
+
+
+def name_crs(crs: CRS | None) -> str:
+    """Return a CRS's code, or else its name."""
+    if not crs:
+        return "local"
+    authority = crs.to_authority(confidence_threshold=100)
+    return ":".join(authority) if authority else crs.to_wkt().split('"')[1]
+
+
+def describe_grid(grid: Grid) -> str:
+    """Return a grid's size in words."""
+    (rows, columns), (dx, dy) = grid.shape, grid.spacing
+    return f"{columns:,} × {rows:,} cells of {dx:.4g} × {dy:.4g} m, {name_crs(grid.crs)}"
+
+
+def _share(fraction: float) -> str:
+    return f"{fraction:.0%}" if fraction in (0, 1) or 0.01 < fraction < 0.99 else f"{fraction:.2%}"
+
+
+def _span(low: float, high: float) -> str:
+    """Return a range with enough digits to tell its ends apart."""
+    digits = 4 + (int(math.log10(max(abs(low), abs(high)) / (high - low))) if high > low else 2)
+    return " to ".join(f"{float(f'{end:.{digits}g}'):,.12g}" for end in (low, high))

@@ -1,0 +1,184 @@
+"""A survey with everything that travels beside it, and how layers become one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xarray as xr
+
+from geokarst import tiles
+from geokarst.anomaly import prepare
+from geokarst.derive.rules import order
+from geokarst.errors import InputError, about, suggest
+from geokarst.grid import Grid, north_up
+from geokarst.layers import LayerSettings, Settings, ancestry
+from geokarst.scratch import CELLS_IN_MEMORY, keep
+from geokarst.survey import warp
+from geokarst.survey.alignment import common_grid, natural
+from geokarst.survey.audit import Audit
+
+if TYPE_CHECKING:
+    from geokarst.survey.labels import Outline
+
+
+@dataclass(frozen=True)
+class Site:
+    """Raw layers on one north-up grid, with their settings, labels and audit.
+
+    Attributes
+    ----------
+    carried
+        The half-widths that linear reductions have from their sources.
+    labels
+        1 for cave, 0 for no cave, NaN for unlabelled.
+    cave, no_cave
+        The outlines that the labels were made from.
+    stations
+        For each layer that came as a table, its stations' x and y on the survey's grid.
+    """
+
+    survey: xr.Dataset
+    settings: dict[str, LayerSettings]
+    carried: dict[str, xr.DataArray] = field(default_factory=dict)
+    labels: xr.DataArray | None = None
+    cave: "Outline | None" = None
+    no_cave: "Outline | None" = None
+    stations: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    audit: Audit = field(default_factory=Audit)
+
+    @property
+    def grid(self) -> Grid:
+        return Grid.of(self.survey)
+
+
+def as_site(
+    survey: xr.Dataset,
+    settings: Settings | None = None,
+    *,
+    spacing: tuple[float, float] | None = None,
+) -> Site:
+    """Return a Dataset that the user built as a Site, with any derived layers added.
+
+    Parameters
+    ----------
+    settings
+        For the layers that should not take the defaults.
+    spacing
+        The cell size in metres, if not the Dataset's own.
+    """
+    layers = {
+        str(name): north_up(layer.squeeze([d for d in layer.dims if d not in "xy"], drop=True))
+        for name, layer in survey.data_vars.items()
+        if {"x", "y"} <= set(layer.dims) and layer.size == layer.sizes["x"] * layer.sizes["y"]
+    }
+    if not layers:
+        raise InputError("the Dataset has no layer with dimensions 'y' and 'x'.")
+    stated = {name: LayerSettings() for name in layers} | dict(settings or {})
+    for name, layer_settings in stated.items():
+        if name not in layers and not layer_settings.derivation:
+            raise InputError(f"The survey has no layer {name!r}. {suggest(name, layers)}")
+    own = Grid.of(survey)
+    grid = common_grid({"survey": own}, ["survey"], spacing=spacing)
+    like = next(iter(layers.values())) if grid.matches(own) else None
+    layers = {name: own.wrap(layer.variable, attrs=layer.attrs) for name, layer in layers.items()}
+    # Dask would otherwise compute each chunk again for every pass.
+    site = assemble({n: keep(v) if v.chunks else v for n, v in layers.items()}, stated, grid)
+    if like is not None:
+        site.survey.coords.update({axis: like[axis].variable for axis in "xy"})
+    return site
+
+
+def assemble(
+    layers: Mapping[str, xr.DataArray],
+    stated: Settings,
+    grid: Grid,
+    mask: xr.DataArray | None = None,
+) -> Site:
+    """Compute the derived layers at their sources' own spacing, then put all on ``grid``.
+
+    Parameters
+    ----------
+    layers
+        North-up, each on its own cells. A derived layer that is among them is taken as it is.
+    mask
+        On ``grid``: 1 inside the study area.
+    """
+    rules = {name: layer.derivation for name, layer in stated.items() if layer.derivation}
+    layers, carried, notes = dict(layers), dict[str, xr.DataArray](), list[str]()
+    settings = {n: s.completed(n, layers[n]) for n, s in stated.items() if n not in rules}
+    for name in ancestry(stated, rules) - set(rules):
+        if settings[name].is_classes:
+            raise InputError(f"Layer {name!r} holds classes, so nothing can be derived from it.")
+    owns = {name: _labelled(layer, settings.get(name), name) for name, layer in layers.items()}
+
+    def source(name: str) -> xr.DataArray:
+        if name not in rules:
+            owns[name] = _on_own_cells(owns[name], settings[name].cell_size)
+            settings[name] = settings[name].but(cell_size=Grid.of(owns[name]).spacing)
+        return owns[name]
+
+    def half_widths(name: str, cells: Grid) -> xr.DataArray:
+        with about(f"its source {name!r}"):
+            readings = prepare(owns[name], settings[name], carried.get(name))
+        settings[name] = settings[name].but(tolerance=readings.settings.tolerance)
+        notes.extend(f"Layer {name!r}: {note}" for note in readings.notes)
+        if readings.half_widths is None:
+            return warp.resample(tiles.apply(lambda block: 0 * block, owns[name]), cells)
+        return warp.resample(readings.half_widths, cells)
+
+    for name in order(rules, list(settings)):
+        rule = rules[name]
+        with about(f"Layer {name!r}"):
+            first, *others = map(source, rule.sources)
+            cells = Grid.of(first)
+            if name not in owns:
+                result = rule.compute([first, *(_moved(other, cells) for other in others)])
+                spacing = {"source_spacing": first.attrs["source_spacing"]}
+                owns[name] = keep(result).assign_attrs(spacing)
+            owns[name].attrs.pop("kind", None)
+            settings[name] = stated[name].completed(name, owns[name])
+            owns[name] = _labelled(owns[name], settings[name], name)
+            if not rule.is_terrain:
+                carried[name] = rule.carry(
+                    owns[name], [half_widths(s, cells) for s in rule.sources]
+                )
+
+    def aligned(name: str, layer: xr.DataArray) -> xr.DataArray:
+        with about(f"Layer {name!r}"):
+            layer = _moved(layer, grid, classes=settings[name].is_classes)
+        if mask is None:
+            return layer
+        return tiles.apply(lambda b, inside: np.where(inside == 1, b, np.nan), layer, mask)
+
+    names = sorted(settings)
+    return Site(
+        xr.Dataset({name: aligned(name, owns[name]) for name in names}),
+        {name: settings[name] for name in names},
+        {name: aligned(name, widths) for name, widths in carried.items()},
+        audit=Audit(notes=notes),
+    )
+
+
+def _labelled(layer: xr.DataArray, settings: LayerSettings | None, name: str) -> xr.DataArray:
+    """Return ``layer`` with the name and attrs that later steps read."""
+    attrs = {"source_spacing": natural(Grid.of(layer)).spacing, **layer.attrs}
+    if settings is not None:
+        attrs |= {"kind": settings.kind} | ({"units": settings.units} if settings.units else {})
+    return layer.rename(name).assign_attrs(attrs)
+
+
+def _on_own_cells(layer: xr.DataArray, cell_size: tuple[float, float] | None) -> xr.DataArray:
+    """Return a source in metres on the ground, on the cells that a model derived it on.
+
+    A slope taken over 1 m is not the slope taken over 10 m.
+    """
+    cells = common_grid({"": Grid.of(layer)}, [""], spacing=cell_size)
+    return layer if cells.matches(Grid.of(layer)) else _moved(layer, cells)
+
+
+def _moved(layer: xr.DataArray, grid: Grid, *, classes: bool = False) -> xr.DataArray:
+    """Return ``layer`` on ``grid``, resampled once rather than at each read."""
+    moved = warp.resample(layer, grid, classes=classes)
+    cheap = grid.offset_in(Grid.of(layer)) is not None and grid.size > CELLS_IN_MEMORY
+    return moved if cheap else keep(moved)
