@@ -4,17 +4,20 @@ import numpy as np
 import xarray as xr
 
 from geokarst import tiles
+from geokarst.grid import Window
 from geokarst.summary import sample
 
 WELL_KNOWN = (
     *(-999.0, -999.25, -999.9, -999.99, -9999.0, -9999.9, -9999.99, -99999.0, -99999.9),
     *(-999999.0, -9999999.0, -99999999.0, -32767.0, -32768.0, 32767.0, 65535.0),
-    *(-2147483647.0, -2147483648.0),
+    *(99999.0, 99999.9, -2147483647.0, -2147483648.0, 2147483647.0, 4294967295.0, -1e12, 1e20),
 )
 HUGE = 1e29
 """No reading is this large, whereas 1e30, −1e32, 1.70141e38 and ±3.4e38 are all dummies."""
 WIDE_GAP = 0.1
 """Of the span of the other values, between their 1st and 99th percentiles."""
+NEAR = 0.005
+"""Of the number itself. A reading this near is a neighbour, however little the readings vary."""
 
 
 def find_dummies(values: np.ndarray | xr.Variable) -> dict[float, int]:
@@ -38,13 +41,19 @@ def find_dummies(values: np.ndarray | xr.Variable) -> dict[float, int]:
     found = {v: int(n) for v, n in zip((*WELL_KNOWN, np.inf), counts, strict=True) if n}
     if not set(found) - {np.inf}:
         return found
-    others = tiles.deferred(lambda w: blank(tiles.read(values, w), found), values.shape, float)
+    dtype = tiles.float_type(values.dtype)
+    others = tiles.deferred(lambda w: blank(tiles.read(values, w), found), values.shape, dtype)
     readings = sample(others)[2]
     if readings.size == 0:
         return found
-    wide = WIDE_GAP * np.ptp(np.percentile(readings, [1, 99]))
-    near = np.any(tiles.scan(lambda _, b: [(abs(b - v) <= wide).any() for v in found], others), 0)
-    return {v: n for (v, n), is_data in zip(found.items(), near, strict=True) if not is_data}
+    wide = _wide_gap(readings)
+    gaps = {dummy: max(wide, NEAR * abs(dummy)) for dummy in found if dummy != np.inf}
+
+    def has_neighbours(_: Window, block: np.ndarray) -> list[bool]:
+        return [bool((abs(block - dummy) <= gap).any()) for dummy, gap in gaps.items()]
+
+    is_data = dict(zip(gaps, np.any(tiles.scan(has_neighbours, others), axis=0), strict=True))
+    return {dummy: count for dummy, count in found.items() if not is_data.get(dummy)}
 
 
 def blank(block: np.ndarray, dummies: dict[float, int]) -> np.ndarray:
@@ -52,6 +61,13 @@ def blank(block: np.ndarray, dummies: dict[float, int]) -> np.ndarray:
     for dummy in dummies:
         block = np.where(_is(block, dummy), np.nan, block)
     return block
+
+
+def _wide_gap(readings: np.ndarray) -> float:
+    steps = np.diff(np.unique(readings))
+    # Among few or coarse readings, one more step of the usual size is no gap.
+    usual = 1.5 * np.median(steps) if steps.size >= 4 else 0
+    return float(max(WIDE_GAP * np.ptp(np.percentile(readings, [1, 99])), usual))
 
 
 def _is(block: np.ndarray, dummy: float) -> np.ndarray:
@@ -62,13 +78,21 @@ def _is(block: np.ndarray, dummy: float) -> np.ndarray:
 
 
 def _count(block: np.ndarray) -> list[int]:
-    low, high = (float(extreme.reduce(block, axis=None)) for extreme in (np.fmin, np.fmax))
-    possible = [low - 2 <= dummy <= high + 2 for dummy in WELL_KNOWN] + [max(-low, high) >= HUGE]
-    counts, seen = [], set()
-    for dummy, check in zip((*WELL_KNOWN, np.inf), possible, strict=True):
-        # Two dummies can be one number in single precision.
-        same = np.float32(dummy)
-        counts.append(np.count_nonzero(_is(block, dummy)) if check and same not in seen else 0)
+    # The range of a block rules out most dummies at no further cost.
+    low, high = _range(block)
+    counts = []
+    for dummy in (*WELL_KNOWN, np.inf):
+        slack = 1e-6 * abs(dummy)
+        possible = (
+            max(-low, high) >= HUGE if dummy == np.inf else low - slack <= dummy <= high + slack
+        )
+        counts.append(np.count_nonzero(_is(block, dummy)) if possible else 0)
         if counts[-1]:
-            seen.add(same)
+            # Two dummies can be one number in single precision, so each cell is counted once.
+            block = blank(block, {dummy: 1})
+            low, high = _range(block)
     return counts
+
+
+def _range(block: np.ndarray) -> tuple[float, float]:
+    return float(np.fmin.reduce(block, axis=None)), float(np.fmax.reduce(block, axis=None))

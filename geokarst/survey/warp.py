@@ -42,19 +42,19 @@ def resample(layer: xr.DataArray, grid: Grid, *, classes: bool = False) -> xr.Da
     layer = north_up(layer)
     source, variable = Grid.of(layer), layer.variable
     if offset := grid.offset_in(source):
-        down, across = offset
-
-        def shifted(window: Window) -> np.ndarray:
-            rows, columns = window
-            rows = slice(rows.start + down, rows.stop + down)
-            return tiles.read(
-                variable, (rows, slice(columns.start + across, columns.stop + across))
-            )
-
-        values = tiles.deferred(shifted, grid.shape, tiles.float_type(layer.dtype))
+        dtype = tiles.float_type(layer.dtype)
+        values = tiles.deferred(
+            lambda w: tiles.read(variable, shifted(w, offset)), grid.shape, dtype
+        )
     else:
         values = regrid(variable, source.transform, source.crs, grid, classes=classes)
     return tiles.relabel(values, grid.wrap(values, attrs=layer.attrs).rename(layer.name))
+
+
+def shifted(window: Window, offset: tuple[int, int]) -> Window:
+    """Return ``window`` moved by some rows and columns."""
+    rows, columns = (slice(s.start + n, s.stop + n) for s, n in zip(window, offset, strict=True))
+    return rows, columns
 
 
 def regrid(
