@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from geokarst.errors import InputError
 
 ACCEPTANCE = 0.05
 """Repeated readings of an accepted survey agree within this fraction."""
+Shape = Literal["linear", "gaussian"]
+# Single precision, so that they do not widen the arithmetic of the compiled neurons.
+_ZERO, _HALF, _ONE, _TINY = np.float32([0, 0.5, 1, 1e-37])
 
 
 @dataclass(frozen=True)
@@ -74,25 +77,145 @@ class Tolerance:
         return self.amount * np.abs(values)
 
 
-@dataclass(frozen=True)
+class Triangle(NamedTuple):
+    """Triangular fuzzy numbers, with membership 1 at the centre and 0 at the two ends."""
+
+    lower: Any
+    centre: Any
+    upper: Any
+
+
+@dataclass(frozen=True, eq=False)
 class FuzzyNumber:
     """Fuzzy numbers, one or an array of them: a core interval and a spread on either side.
 
-    Membership is 1 on the core and falls with distance ``d`` from it, as ``1 − d / spread``
-    (linear) or ``exp(−(d / spread)² / 2)`` (Gaussian). A triangle's core is a point.
-    Fields are numbers, arrays or DataArrays that broadcast together.
+    Membership is 1 on the core, ``low`` to ``high``, and falls with distance ``d`` from it, as
+    ``1 − d / spread`` (linear) or ``exp(−(d / spread)² / 2)`` (Gaussian). Fields are numbers,
+    lists, arrays, DataArrays or Datasets that broadcast together.
     """
 
     low: Any
     high: Any
     left: Any
     right: Any
-    shape: Literal["linear", "gaussian"] = "linear"
+    shape: Shape = "linear"
+
+    def __post_init__(self) -> None:
+        if self.shape not in get_args(Shape):
+            raise InputError(f"{self.shape!r} is not a shape. Use 'linear' or 'gaussian'.")
+        for name in ("low", "high", "left", "right"):
+            object.__setattr__(self, name, _floats(getattr(self, name)))
+        if any(_anywhere(width < 0) for width in (self.high - self.low, self.left, self.right)):
+            raise InputError(
+                "a fuzzy number's corners must be in rising order, and its spreads zero or more."
+            )
 
 
-def triangular(readings: Any, *, tolerance: float = ACCEPTANCE) -> FuzzyNumber:
-    """Return the triangles ``(v − t|v|, v, v + t|v|)`` for readings ``v`` and tolerance ``t``."""
-    if not 0 <= tolerance < 1:
-        raise InputError(f"tolerance={tolerance} is outside [0, 1). For 5%, pass 0.05.")
-    spread = Tolerance(tolerance).half_width(readings)
-    return FuzzyNumber(readings, readings, spread, spread)
+def triangular(readings: Any, *, tolerance: float | str | Tolerance = ACCEPTANCE) -> Triangle:
+    """Return the triangles ``(v − t|v|, v, v + t|v|)`` for readings ``v`` and tolerance ``t``.
+
+    Parameters
+    ----------
+    readings
+        A number, list, array, DataArray or Dataset; the corners are of the same sort. NaN stays
+        NaN, and ordinal and nominal layers stay crisp.
+    tolerance
+        A fraction of each reading, or a recipe's rule such as ``"2%"``. For a rule about
+        anomalies, give the anomalies as ``readings``.
+
+    Examples
+    --------
+    >>> lower, centre, upper = triangular([100, -100])
+    >>> lower.tolist(), upper.tolist()
+    ([95.0, -105.0], [105.0, -95.0])
+    """
+    rule = Tolerance.parse(tolerance) if isinstance(tolerance, str) else tolerance
+    if not isinstance(rule, Tolerance):
+        if not 0 <= rule < 1:
+            raise InputError(f"tolerance={tolerance} is outside [0, 1). For 5%, pass 0.05.")
+        rule = Tolerance(rule)
+
+    def corner(values: Any, side: int) -> Any:
+        if hasattr(values, "data_vars"):
+            return values.assign({name: corner(v, side) for name, v in values.items() if v.ndim})
+        if getattr(values, "attrs", {}).get("kind") in ("ordinal", "nominal"):
+            return values
+        values = _floats(values)
+        moved = values + side * rule.half_width(values)
+        return moved.assign_attrs(values.attrs) if hasattr(moved, "assign_attrs") else moved
+
+    return Triangle(*(corner(readings, side) for side in (-1, 0, 1)))
+
+
+def trapezoidal(lower: Any, low: Any, high: Any, upper: Any) -> FuzzyNumber:
+    """Return the trapezoids with these four corners; membership is 1 from ``low`` to ``high``."""
+    lower, low, high, upper = map(_floats, (lower, low, high, upper))
+    return FuzzyNumber(low, high, low - lower, upper - high)
+
+
+def gaussian(centre: Any, deviation: Any) -> FuzzyNumber:
+    """Return the fuzzy numbers with membership ``exp(−((x − centre) / deviation)² / 2)``."""
+    return FuzzyNumber(centre, centre, deviation, deviation, "gaussian")
+
+
+def similarity(a: Any, b: Any) -> Any:
+    """Return ``max_x min(μA(x), μB(x))``, from 0 to 1, and NaN where either is missing.
+
+    Parameters
+    ----------
+    a, b
+        Each is a Triangle, a FuzzyNumber or crisp values. Two fuzzy ones must share a shape.
+
+    Examples
+    --------
+    >>> round(float(similarity(triangular(10), triangular(10.5))), 6)
+    0.512195
+    >>> float(similarity(trapezoidal(0, 2, 3, 7), 4))
+    0.75
+    """
+    a, b = (trapezoidal(x[0], x[1], x[1], x[2]) if isinstance(x, Triangle) else x for x in (a, b))
+    shapes = {x.shape for x in (a, b) if isinstance(x, FuzzyNumber)}
+    if len(shapes) > 1:
+        raise InputError("a linear fuzzy number cannot be compared with a Gaussian one.")
+    corners = [
+        (x.low, x.high, x.left, x.right) if isinstance(x, FuzzyNumber) else (x, x, 0.0, 0.0)
+        for x in (a, b)
+    ]
+    falling = gaussian_fall if "gaussian" in shapes else linear_fall
+    with np.errstate(over="ignore"):
+        return falling(separation(*(tuple(map(_floats, x)) for x in corners)))
+
+
+# The neurons' kernel compiles the next three, so they keep to what both NumPy and numba can do.
+def separation(a: tuple[Any, ...], b: tuple[Any, ...]) -> Any:
+    """Return the gap between two cores, over the sum of the spreads that face each other.
+
+    Each number is ``(low, high, left, right)``. Equal crisp values are 0 apart.
+    """
+    above = (a[0] - b[1]) / (a[2] + (b[3] + _TINY))
+    below = (b[0] - a[1]) / (a[3] + (b[2] + _TINY))
+    return np.maximum(np.maximum(above, below), _ZERO)
+
+
+def linear_fall(spreads: Any) -> Any:
+    """Return the membership at so many spreads from a linear number's core."""
+    return np.maximum(_ONE - spreads, _ZERO)
+
+
+def gaussian_fall(spreads: Any) -> Any:
+    """Return the membership at so many spreads from a Gaussian number's core."""
+    return np.exp(-_HALF * spreads * spreads)
+
+
+def _floats(values: Any) -> Any:
+    """Return floats in the same container, since integers wrap round when subtracted."""
+    if np.ma.isMaskedArray(values):
+        return values.astype(float).filled(np.nan)
+    if not hasattr(values, "astype"):
+        return np.asarray(values, dtype=float)[()]
+    is_float = hasattr(values, "dtype") and values.dtype.kind == "f"
+    return values if is_float else values.astype(float)
+
+
+def _anywhere(mask: Any) -> bool:
+    return bool(np.asarray(mask.to_dataarray() if hasattr(mask, "data_vars") else mask).any())
