@@ -34,9 +34,10 @@ def sample(
     result = np.full(rows.shape, np.nan, block.dtype)
     tally = np.empty((2, MAX_CLASSES))
     height, width = block.shape
+    box = _snap(box[0]), _snap(box[1])
     for i in range(rows.shape[0]):
         for j in range(rows.shape[1]):
-            row, column = rows[i, j] - corner[0], columns[i, j] - corner[1]
+            row, column = _snap(rows[i, j]) - corner[0], _snap(columns[i, j]) - corner[1]
             if not (-box[0] < row < height + box[0] and -box[1] < column < width + box[1]):
                 continue
             r, c = math.floor(row + ROUNDING), math.floor(column + ROUNDING)
@@ -61,6 +62,12 @@ def sample(
                 value -= per_row * down + per_column * across
             result[i, j] = value
     return result
+
+
+@inlined
+def _snap(cells: float) -> float:
+    """Round to so few bits that sums are exact, and so the same wherever the block starts."""
+    return np.rint(cells * 2.0**30) / 2.0**30
 
 
 @inlined

@@ -41,7 +41,8 @@ def resample(layer: xr.DataArray, grid: Grid, *, classes: bool = False) -> xr.Da
     """
     layer = north_up(layer)
     source, variable = Grid.of(layer), layer.variable
-    if offset := grid.offset_in(source):
+    offset = grid.offset_in(source)
+    if offset and not _may_wrap(source, grid):
         dtype = tiles.float_type(layer.dtype)
         values = tiles.deferred(
             lambda w: tiles.read(variable, shifted(w, offset)), grid.shape, dtype
@@ -167,8 +168,8 @@ class _Locator:
         # Converting every cell is slow. Nodes at most 2 km apart stray by under 0.1 m between
         # them, and they are fixed to the grid, so that no position depends on the window.
         step = int(np.clip(2000 / _cell_metres(self.grid), 1, 32))
-        nodes = (np.arange(a[0] // step, a[-1] // step + 2) * step for a in (rows, columns))
-        x, y = self._exact(next(nodes)[:, None], next(nodes))
+        down, across = (np.arange(a[0] // step, a[-1] // step + 2) * step for a in (rows, columns))
+        x, y = self._exact(down[:, None], across)
         return self._in_cells(
             *(_between(_between(a.T, columns, step).T, rows, step) for a in (x, y))
         )
@@ -182,7 +183,7 @@ class _Locator:
         )
         spans = np.hypot(below - here, right - here)
         spans = spans[:, np.isfinite(spans).all(axis=0)]
-        height, width = np.median(spans, axis=1).round(9).tolist() if spans.size else (1, 1)
+        height, width = np.median(spans, axis=1).tolist() if spans.size else (1, 1)
         return (height if height > FINER else 1.0), (width if width > FINER else 1.0)
 
     def _exact(self, rows: np.ndarray, columns: np.ndarray) -> Points:
@@ -224,6 +225,12 @@ def _near(longitudes: np.ndarray, middle: float, crs: CRS) -> np.ndarray:
     return longitudes - turn * np.round((longitudes - middle) / turn)
 
 
+def _may_wrap(source: Grid, grid: Grid) -> bool:
+    """Return whether ``grid`` could reach cells of ``source`` the other way round the Earth."""
+    edges = [*source.bounds[::2], *grid.bounds[::2]]
+    return bool(grid.crs and grid.crs.is_geographic) and max(edges) - min(edges) > 360
+
+
 def _cell_metres(grid: Grid) -> float:
     if grid.crs and grid.crs.is_geographic:
         return max(grid.dx, grid.dy) * grid.crs.units_factor[1] * EARTH_RADIUS
@@ -233,15 +240,13 @@ def _cell_metres(grid: Grid) -> float:
 def _middle_cell(grid: Grid) -> Points:
     """Return x and y of the grid's middle, of one cell to its east, and of one to its south."""
     west, south, east, north = grid.bounds
-    return (west + east) / 2 + np.array([0, grid.dx, 0]), (south + north) / 2 - np.array(
-        [0, 0, grid.dy]
-    )
+    x, y = (west + east) / 2, (south + north) / 2
+    return np.array([x, x + grid.dx, x]), np.array([y, y, y - grid.dy])
 
 
 def _middle_in_degrees(grid: Grid) -> Points:
     longitudes, latitudes = _converter(grid.crs, LONGITUDE_LATITUDE)(*_middle_cell(grid))
-    unturned = grid.crs and grid.crs.is_geographic and abs(grid.west) > 400
-    if unturned or not abs(latitudes[0]) <= 90:
+    if not (abs(longitudes[0]) <= 360 and abs(latitudes[0]) <= 90):
         raise _misplaced(grid)
     return longitudes, latitudes
 
