@@ -7,7 +7,7 @@ transform sit in a ``spatial_ref`` coordinate, where rioxarray's ``.rio`` finds 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -20,8 +20,6 @@ Window = tuple[slice, slice]
 """Rows and columns, each with its start and stop given."""
 Bounds = tuple[float, float, float, float]
 """West, south, east, north."""
-
-Gridded = TypeVar("Gridded", xr.DataArray, xr.Dataset)
 
 SAME_PLACE = 1e-3
 """Positions closer than this fraction of a cell are the same."""
@@ -122,12 +120,30 @@ class Grid:
         return xr.DataArray(values, coords, ("y", "x"), name, dict(attrs or {}))
 
 
-def north_up(data: Gridded) -> Gridded:
-    """Return ``data`` with rows running north to south and columns west to east."""
-    Grid.of(data)
-    x, y = data.coords["x"].to_numpy(), data.coords["y"].to_numpy()
+def north_up(layer: xr.DataArray) -> xr.DataArray:
+    """Return a user's grid as the steps expect it: one band of plain values, north-up."""
+    Grid.of(layer)
+    extra = [dim for dim in layer.dims if dim not in ("x", "y")]
+    if several := [dim for dim in extra if layer.sizes[dim] != 1]:
+        raise InputError(f"it has several values a cell. Select one along {several[0]!r}.")
+    layer = _turned(layer.squeeze(extra, drop=True), layer).transpose("y", "x")
+    if not {"_FillValue", "missing_value", "scale_factor", "add_offset"} & set(layer.attrs):
+        return layer
+    # By default, rioxarray opens a file with its nodata and scale in the attrs but not applied.
+    plain = xr.decode_cf(layer.to_dataset(name="_"), decode_times=False, decode_timedelta=False)
+    return (plain.load() if layer.variable._in_memory else plain)["_"].rename(layer.name)
+
+
+def arranged_like(result: xr.DataArray, like: xr.DataArray | xr.Dataset) -> xr.DataArray:
+    """Return north-up ``result`` with its rows and columns running as those of ``like`` do."""
+    order = like.dims if isinstance(like, xr.DataArray) else ("y", "x")
+    return _turned(result, like).transpose(*(dim for dim in order if dim in ("x", "y")))
+
+
+def _turned(layer: xr.DataArray, like: xr.DataArray | xr.Dataset) -> xr.DataArray:
+    x, y = like.coords["x"].to_numpy(), like.coords["y"].to_numpy()
     backwards = [axis for axis, wrong in [("x", x[0] > x[-1]), ("y", y[0] < y[-1])] if wrong]
-    return data.isel({axis: slice(None, None, -1) for axis in backwards}).transpose("y", "x")
+    return layer.isel({axis: slice(None, None, -1) for axis in backwards})
 
 
 def metres_per_unit(crs: CRS | None) -> float:

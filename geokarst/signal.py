@@ -9,6 +9,8 @@ Gaps neither grow nor get filled.
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import xarray as xr
@@ -17,12 +19,14 @@ from numpy.typing import ArrayLike
 from geokarst import tiles
 from geokarst.convolution import smooth
 from geokarst.errors import InputError, about
-from geokarst.grid import Grid, Gridded
+from geokarst.grid import Grid, arranged_like, north_up
 from geokarst.kernel import Kernel
 from geokarst.layers import CLASS_KINDS
 from geokarst.polynomial import fit_surface
 
 __all__ = ["Kernel", "decompose", "default_cutoff", "detrend", "kernel_for", "lowpass", "trend"]
+
+Gridded = TypeVar("Gridded", xr.DataArray, xr.Dataset)
 
 
 def trend(data: Gridded, *, degree: int = 1, robust: bool = False) -> Gridded:
@@ -80,12 +84,8 @@ def lowpass(
 
     def convolve(layer: xr.DataArray) -> xr.DataArray:
         chosen = kernel_for(layer, cutoff, kernel=kernel)
-        x, y = layer.coords["x"].to_numpy(), layer.coords["y"].to_numpy()
-        mirrored = (x[0] > x[-1]) != (y[0] < y[-1])
-        passes = [np.flipud(weights) if mirrored else weights for weights in chosen.passes]
-        return tiles.apply(
-            lambda block: smooth(block, passes, half_widths=half_widths), layer, halo=chosen.halo
-        )
+        step = partial(smooth, kernel=chosen.passes, half_widths=half_widths)
+        return tiles.apply(step, layer, halo=chosen.halo)
 
     return _each_layer(convolve, data)
 
@@ -102,7 +102,7 @@ def decompose(
 
     The field is the sum of the trend, the signal and the noise.
     """
-    layer = layer.transpose("y", "x")
+    layer = arranged_like(north_up(layer), layer).transpose("y", "x")
     residual = detrend(layer, degree=degree, robust=robust)
     signal = lowpass(residual, cutoff, kernel=kernel)
     return xr.Dataset(
@@ -148,9 +148,4 @@ def _each_layer(step: Callable[[xr.DataArray], xr.DataArray], data: Gridded) -> 
     if data.attrs.get("kind") in CLASS_KINDS:
         return data
     with about("The grid" if data.name is None else f"Layer {data.name!r}"):
-        if data.ndim > 2:
-            extra = [dim for dim in data.dims if dim not in ("x", "y")]
-            if data.size > data.sizes["x"] * data.sizes["y"]:
-                raise InputError(f"it has several values a cell. Select one along {extra[0]!r}.")
-            return step(data.squeeze(extra).transpose("y", "x")).broadcast_like(data)
-        return step(data.transpose("y", "x")).transpose(*data.dims)
+        return arranged_like(step(north_up(data)), data)

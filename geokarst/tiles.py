@@ -160,8 +160,8 @@ def load(values: Values) -> xr.Variable:
 
 def relabel(values: xr.Variable, like: xr.DataArray) -> xr.DataArray:
     """Return ``values`` with the name, coords and attrs of ``like``, but not its file encoding."""
-    packing = {"_FillValue", "missing_value", "scale_factor", "add_offset", "actual_range"}
-    attrs = {key: value for key, value in like.attrs.items() if key not in packing}
+    stale = ("actual_range", "valid_", "STATISTICS_")
+    attrs = {key: value for key, value in like.attrs.items() if not str(key).startswith(stale)}
     return xr.DataArray(values, like.coords, ("y", "x"), like.name, attrs)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import rasterio
 import xarray as xr
-from conftest import require
+from conftest import make_grid, require
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -259,3 +259,11 @@ def test_difference_is_first_minus_second_on_one_grid_in_one_unit():
         derive.difference(rainy, dry.assign_attrs(units="V"))
     with pytest.raises(InputError, match="different grids"):
         derive.difference(rainy, dry.assign_coords(x=dry.x + 5))
+
+
+def test_a_regional_drift_does_not_leak_into_the_fitted_coefficient():
+    row, column = np.mgrid[:30, :40]
+    height = 0.2 * column + np.sin(row / 3) * np.cos(column / 4) * 2
+    sp = -1.8 * height + 0.9 * column + np.random.default_rng(0).normal(0, 0.2, height.shape)
+    corrected = derive.topographic_correction(make_grid(sp), make_grid(height))
+    assert corrected.attrs["coefficient"] == pytest.approx(-1.8, abs=0.03)

@@ -2,6 +2,7 @@ import subprocess
 
 import numpy as np
 import pytest
+import rioxarray
 import xarray as xr
 from conftest import assert_same_place, gappy_noise, make_grid, require
 from hypothesis import given
@@ -63,7 +64,11 @@ def test_one_row_loses_its_slope():
 
 
 @given(
-    st.integers(1, 30), st.integers(2, 30), st.floats(15, 400), st.floats(0, 0.8), st.integers(0, 99)
+    st.integers(1, 30),
+    st.integers(2, 30),
+    st.floats(15, 400),
+    st.floats(0, 0.8),
+    st.integers(0, 99),
 )
 def test_lowpass_matches_direct_convolution(rows, columns, cutoff, gaps, seed):
     grid = make_grid(gappy_noise((rows, columns), seed, gaps))
@@ -159,7 +164,9 @@ def test_tile_seams_do_not_show():
     grid = make_grid(gappy_noise((1040, 1050)))
     corner = np.s_[1000:, 1000:]
     expected = direct(grid[corner].to_numpy(), signal.kernel_for(grid, 60).weights)
-    np.testing.assert_allclose(signal.lowpass(grid, 60)[corner][5:, 5:], expected[5:, 5:], atol=1e-12)
+    np.testing.assert_allclose(
+        signal.lowpass(grid, 60)[corner][5:, 5:], expected[5:, 5:], atol=1e-12
+    )
 
 
 def test_parts_add_up_to_the_field():
@@ -186,3 +193,16 @@ def test_frequency_response_matches_the_fourier_transform():
     expected = np.fft.fft2(np.roll(padded, (-1, -1), (0, 1)))
     gain = kernel.response(np.fft.fftfreq(8, 10), np.fft.fftfreq(8, 20)[:, None])
     np.testing.assert_allclose(gain, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("chunks", [None, 4])
+def test_a_file_opened_without_masking_is_masked_and_scaled(tmp_path, chunks):
+    stored = np.arange(48, dtype="int16").reshape(6, 8) ** 2
+    stored[2, 3] = -7
+    packed = make_grid(stored).rio.write_nodata(-7).assign_attrs(scale_factor=0.1, add_offset=5.0)
+    packed.rio.to_raster(tmp_path / "packed.tif")
+    opened = rioxarray.open_rasterio(tmp_path / "packed.tif", chunks=chunks)
+    readings = np.where(stored == -7, np.nan, stored * 0.1 + 5)
+    result = signal.lowpass(opened, 60)
+    np.testing.assert_allclose(result, direct(readings, signal.kernel_for(opened, 60).weights))
+    assert not {"_FillValue", "scale_factor"} & {*result.attrs, *result.encoding}

@@ -7,11 +7,9 @@ from skimage.morphology import reconstruction
 
 from geokarst import tiles
 from geokarst.derive.heights import height_units
-from geokarst.derive.layout import arranged_like, on_one_grid
-from geokarst.limits import check_shape
-
-MAX_FILLED_CELLS = 8_000_000
-"""Filling holds the whole DEM, at about 85 bytes a cell."""
+from geokarst.derive.layout import on_one_grid
+from geokarst.grid import arranged_like
+from geokarst.limits import MAX_FILLED_CELLS, check_shape
 
 
 def depression_depth(dem: xr.DataArray) -> xr.DataArray:

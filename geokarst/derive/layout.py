@@ -9,7 +9,7 @@ import xarray as xr
 
 from geokarst import tiles
 from geokarst.errors import InputError
-from geokarst.grid import Grid, describe_bounds, north_up
+from geokarst.grid import Grid, arranged_like, describe_bounds, north_up
 from geokarst.limits import MAX_REACH
 
 
@@ -43,24 +43,7 @@ def on_one_grid(*layers: xr.DataArray) -> list[xr.DataArray]:
                 f"the layers are on different grids: {one}, and {two}. "
                 "Put them on one grid first, as open_survey does."
             )
-    return [north_up(_one_band(layer)) for layer in layers]
-
-
-def _one_band(layer: xr.DataArray) -> xr.DataArray:
-    extra = [dim for dim in layer.dims if dim not in ("x", "y")]
-    if any(layer.sizes[dim] != 1 for dim in extra):
-        raise InputError(f"the layer has several values a cell. Select one along {extra[0]!r}.")
-    return layer.squeeze(extra)
-
-
-def arranged_like(result: xr.DataArray, like: xr.DataArray | xr.Dataset) -> xr.DataArray:
-    """Return north-up ``result`` with its rows and columns running as those of ``like`` do."""
-    x, y = like.coords["x"].to_numpy(), like.coords["y"].to_numpy()
-    steps = {"x": -1 if x[0] > x[-1] else 1, "y": -1 if y[0] < y[-1] else 1}
-    result = result.isel({axis: slice(None, None, step) for axis, step in steps.items()})
-    if isinstance(like, xr.Dataset):
-        return result
-    return result.transpose(*like.dims, missing_dims="ignore")
+    return [north_up(layer) for layer in layers]
 
 
 def check_length(option: str, metres: float, *, least: float, of: str) -> None:

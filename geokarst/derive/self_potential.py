@@ -11,6 +11,9 @@ from geokarst.derive.layout import derived, on_one_grid
 from geokarst.errors import InputError
 from geokarst.robust import robust_fit
 
+LEAST_RELIEF = 0.1
+"""Ground is an even slope if its departures from a plane are under this share of its relief."""
+
 
 def topographic_correction(
     sp: xr.DataArray, topography: xr.DataArray, *, coefficient: float | None = None
@@ -26,7 +29,7 @@ def topographic_correction(
         Self-potential and heights, on one grid.
     coefficient
         Change in ``sp`` for each metre of height, such as −1.5 for mV. By default it is fitted
-        robustly, so that an anomaly does not pull it.
+        robustly and together with a plane, so that neither an anomaly nor a drift pulls it.
     """
     metres = metres_per_height(topography)
     readings, heights = (tiles.defer(layer) for layer in on_one_grid(sp, topography))
@@ -42,9 +45,8 @@ def topographic_correction(
                 "the readings were taken at too few heights to fit a coefficient. "
                 "Give the coefficient, or leave the correction out."
             )
-        design = np.column_stack([np.ones(z.size), (z - level) / z.std()])
-        fit = robust_fit(design, tiles.gather([readings], rows, columns)[0])
-        coefficient = float(fit[1] / z.std() / metres)
+        values = tiles.gather([readings], rows, columns)[0]
+        coefficient = _fitted(values, z - level, rows, columns) / metres
     elif not math.isfinite(coefficient):
         raise InputError(f"coefficient = {coefficient} is not a number. Leave it out to fit it.")
     factor = coefficient * metres
@@ -60,6 +62,16 @@ def topographic_correction(
         name="topographic_correction",
         attrs=attrs,
     )
+
+
+def _fitted(values: np.ndarray, z: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> float:
+    """Return the change in the readings for each unit of height."""
+    plane = np.column_stack([np.ones(z.size), rows - rows.mean(), columns - columns.mean()])
+    relief = z - plane @ np.linalg.lstsq(plane, z)[0]
+    # A regional drift would pass for an effect of height wherever the site tilts, so it is
+    # fitted too. On an even slope the two cannot be told apart, and height takes it all.
+    terms = plane if relief.std() > LEAST_RELIEF * z.std() else plane[:, :1]
+    return float(robust_fit(np.column_stack([z, terms]), values)[0])
 
 
 def difference(a: xr.DataArray, b: xr.DataArray) -> xr.DataArray:

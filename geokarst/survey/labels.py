@@ -13,9 +13,8 @@ from rasterio.crs import CRS
 from rasterio.errors import CRSError
 
 from geokarst import scratch, tiles
-from geokarst.derive.layout import arranged_like
 from geokarst.errors import InputError, about
-from geokarst.grid import Grid, Window, describe_bounds, metres_per_unit, north_up
+from geokarst.grid import Grid, Window, arranged_like, describe_bounds, metres_per_unit, north_up
 from geokarst.survey import columns, formats, grids, runs, tables, vectors, warp
 from geokarst.survey.vectors import Features
 

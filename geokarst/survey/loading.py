@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import xarray as xr
 
-from geokarst.errors import InputError
+from geokarst.errors import InputError, about
 from geokarst.grid import Grid
 from geokarst.layers import LayerSettings, Settings, deciding
 from geokarst.summary import summarise
@@ -186,8 +186,9 @@ class _Loader:
         from geokarst.survey.labels import open_outline
 
         section = self.contents.labels if key.startswith("labels") else None
-        with self.audit.attempt(f"{key} ({file})"):
-            path = self.recipe.locate(file)
+        with self.audit.attempt(key):
+            with about(file):
+                path = self.recipe.locate(file)
             self.audit.files += [path, *path.parent.glob(f"{glob.escape(path.stem)}.*")]
             if grid is None:
                 return None

@@ -68,9 +68,9 @@ def as_site(
         The cell size in metres, if not the Dataset's own.
     """
     layers = {
-        str(name): north_up(layer.squeeze([d for d in layer.dims if d not in "xy"], drop=True))
+        str(name): north_up(layer)
         for name, layer in survey.data_vars.items()
-        if {"x", "y"} <= set(layer.dims) and layer.size == layer.sizes["x"] * layer.sizes["y"]
+        if {"x", "y"} <= set(layer.dims)
     }
     if not layers:
         raise InputError("the Dataset has no layer with dimensions 'y' and 'x'.")
