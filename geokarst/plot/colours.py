@@ -1,0 +1,84 @@
+"""Which colour each value takes, in the figures and in QGIS alike."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+
+DIVERGING, SEQUENTIAL = "RdBu_r", "viridis"
+NEW, KNOWN = "#0050c8", "#4d4d4d"
+"""Targets away from known cave, and on it."""
+DISTINCT = (
+    *("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7"),
+    *("#332288", "#999933", "#882255"),
+)
+"""Okabe and Ito's colours for colour-blind readers, then three of Paul Tol's."""
+
+
+@dataclass(frozen=True)
+class Ramp:
+    """A Matplotlib colour map, stretched between two values."""
+
+    name: str
+    low: float
+    high: float
+
+    @classmethod
+    def fitted(cls, values: np.ndarray, *, centred: bool | None = None) -> Self:
+        """Return a ramp over all but the most extreme 1% or so of the values.
+
+        It is diverging and centred on zero if ``centred``; by default, if the values lie well to
+        both sides of zero.
+
+        Examples
+        --------
+        >>> Ramp.fitted(np.array([-2.0] * 100 + [1.0] * 100 + [900.0]))
+        Ramp(name='RdBu_r', low=-2.0, high=2.0)
+        """
+        values = values[np.isfinite(values)].astype(float)
+        low, high = np.percentile(values, [0.5, 99.5]).tolist() if values.size else (0.0, 0.0)
+        if low == high and values.size:
+            low, high = float(values.min()), float(values.max())
+        if centred is None:
+            centred = min(-low, high) > 0.1 * max(-low, high)
+        if centred:
+            limit = float(f"{max(-low, high):.2g}") or 1.0
+            return cls(DIVERGING, -limit, limit)
+        if low == high:
+            return cls(SEQUENTIAL, low - 1, high + 1)
+        digits = 1 - math.floor(math.log10(high - low))
+        return cls(SEQUENTIAL, round(low, digits), round(high, digits))
+
+    def stops(self) -> list[tuple[float, str]]:
+        """Return values along the ramp, and their colours."""
+        shares = np.linspace(0, 1, 11)
+        values = self.low * (1 - shares) + self.high * shares
+        return list(zip(values.tolist(), map(to_hex, colormaps[self.name](shares)), strict=True))
+
+
+@dataclass(frozen=True)
+class Classes:
+    """One colour for each class code. Ordered classes run from dark to light."""
+
+    codes: Sequence[float]
+    ordered: bool
+
+    def stops(self) -> list[tuple[float, str]]:
+        """Return the codes, and their colours."""
+        count = len(self.codes)
+        if not self.ordered and count <= len(DISTINCT):
+            return list(zip(self.codes, DISTINCT, strict=False))
+        # Steps of the golden ratio keep neighbouring codes far apart.
+        shares = np.linspace(0.15, 1, count) if self.ordered else np.arange(count) * 0.618034 % 1
+        colours = colormaps[SEQUENTIAL if self.ordered else "turbo"](shares)
+        return list(zip(self.codes, map(to_hex, colours), strict=True))
+
+
+Colours = Ramp | Classes
+
+CAVENESS = Ramp("YlOrRd", 0.0, 1.0)
+"""It has no green, because low caveness does not mean safe ground."""

@@ -1,0 +1,156 @@
+"""Maps of anomalies, classes and caveness."""
+
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.image import AxesImage
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
+from matplotlib.transforms import blended_transform_factory
+
+from geokarst.errors import InputError
+from geokarst.grid import Grid
+from geokarst.layers import CLASS_KINDS
+from geokarst.limits import MAX_CLASSES
+from geokarst.plot.colours import CAVENESS, Classes, Colours, Ramp
+from geokarst.plot.frame import draw_frame, points_from, proportion
+from geokarst.plot.overlays import draw_contours, draw_shapes, draw_stations
+from geokarst.plot.text import SMALL, TEXT, axes, entitle, fitted, inches
+from geokarst.summary import overview
+
+SIDE = 800
+"""Larger grids are thinned to this many cells a side, about one for each pixel."""
+MAP = (6.5, 5.5)
+
+
+def anomaly_map(
+    grid: xr.DataArray,
+    *,
+    ax: Axes | None = None,
+    cave: Any = None,
+    stations: tuple[np.ndarray, np.ndarray] | None = None,
+    title: str | None = None,
+    colours: Colours | None = None,
+    contours: bool = True,
+    colorbar: bool = True,
+) -> Axes:
+    """Draw any grid as a map, with gaps hatched.
+
+    Parameters
+    ----------
+    grid
+        Its name is the title, and its ``units`` attribute labels the colour bar. If its ``kind``
+        attribute is "ordinal" or "nominal", each class gets a colour.
+    cave
+        A shapely geometry, or an array of them, in the grid's CRS.
+    stations
+        Their x and y. Over 3,000 are not drawn.
+    colours
+        By default a ramp with robust limits, centred on zero if the values lie on both sides.
+    contours
+        Draw them, dashed below zero, unless the grid is too rough for them to be read.
+    """
+    ax, view = axes(ax, MAP), view_of(grid)
+    colours = colours or colours_for(view)
+    image = _paint(ax, view, Grid.of(grid), colours)
+    if contours and isinstance(colours, Ramp):
+        draw_contours(ax, view, _levels(colours))
+    if colorbar:
+        _colour_bar(ax, image, colours, view)
+    if stations is not None:
+        draw_stations(ax, *stations)
+    if cave is not None:
+        draw_shapes(ax, cave)
+    entitle(ax, (grid.name or "") if title is None else title)
+    return ax
+
+
+def caveness_map(
+    caveness: xr.DataArray,
+    *,
+    ax: Axes | None = None,
+    cave: Any = None,
+    title: str | None = None,
+    colorbar: bool = True,
+) -> Axes:
+    """Draw caveness on its fixed scale from 0 to 1; see :func:`anomaly_map`."""
+    return anomaly_map(
+        caveness.assign_attrs(units="Caveness (a score, not a probability)"),
+        ax=ax,
+        cave=cave,
+        title="Caveness" if title is None else title,
+        colours=CAVENESS,
+        contours=False,
+        colorbar=colorbar,
+    )
+
+
+def view_of(grid: xr.DataArray) -> xr.DataArray:
+    """Return as much of a grid as a map can show, in memory."""
+    if not isinstance(grid, xr.DataArray) or any(
+        size > 1 for dim, size in grid.sizes.items() if dim not in ("x", "y")
+    ):
+        raise InputError("a map shows one grid. Select a layer or band, as in survey['gamma'].")
+    return overview(grid.squeeze([d for d in grid.dims if d not in ("x", "y")]), side=SIDE)
+
+
+def colours_for(view: xr.DataArray, *, centred: bool | None = None) -> Colours:
+    """Return the colours that suit a grid in memory."""
+    values, kind = view.to_numpy(), view.attrs.get("kind")
+    codes = np.unique(values[np.isfinite(values)]) if kind in CLASS_KINDS else ()
+    if 0 < len(codes) <= MAX_CLASSES:
+        return Classes([float(code) for code in codes], ordered=kind == "ordinal")
+    return Ramp.fitted(values, centred=centred)
+
+
+def _paint(ax: Axes, view: xr.DataArray, grid: Grid, colours: Colours) -> AxesImage:
+    values, (west, south, east, north) = view.to_numpy(), Grid.of(view).bounds
+    look: dict[str, Any]
+    if isinstance(colours, Ramp):
+        look = {"cmap": colours.name, "vmin": colours.low, "vmax": colours.high}
+    else:
+        codes, swatches = zip(*colours.stops(), strict=True)
+        values = np.where(np.isin(values, codes), np.searchsorted(codes, values), np.nan)
+        look = {"cmap": ListedColormap(swatches), "vmin": -0.5, "vmax": len(codes) - 0.5}
+    image = ax.imshow(
+        values,
+        extent=(west, east, south, north),
+        origin="upper",
+        interpolation="none",
+        interpolation_stage="data",
+        **look,
+    )
+    draw_frame(ax, grid)
+    return image
+
+
+def _levels(ramp: Ramp, count: int = 8) -> np.ndarray:
+    levels = np.asarray(MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(ramp.low, ramp.high))
+    slack = 1e-9 * (ramp.high - ramp.low)
+    return levels[(levels >= ramp.low - slack) & (levels <= ramp.high + slack)]
+
+
+def _colour_bar(ax: Axes, image: AxesImage, colours: Colours, view: xr.DataArray) -> None:
+    height = min(inches(ax)[1], inches(ax)[0] * proportion(Grid.of(view)))
+    share = max(0.5, 1 - 0.32 / height)  # the north arrow stands above it
+    beside = blended_transform_factory(points_from(ax, 1, 0), ax.transAxes)
+    cax = ax.inset_axes((8, 0, 10, share), transform=beside)
+    label = str(view.attrs.get("units") or "")
+    if isinstance(colours, Ramp):
+        values = view.to_numpy()
+        below, above = bool((values < colours.low).any()), bool((values > colours.high).any())
+        ends: list[Literal["neither", "min", "max", "both"]] = ["neither", "min", "max", "both"]
+        numbers = ScalarFormatter(useOffset=False)
+        numbers.set_powerlimits((-5, 8))
+        ticks = _levels(colours, 8 if height > 2 else 4).tolist()
+        bar = ax.figure.colorbar(
+            image, cax, extend=ends[below + 2 * above], ticks=ticks, format=numbers
+        )
+    else:
+        bar, label = ax.figure.colorbar(image, cax), label or "Class"
+        shown = range(0, len(colours.codes), 1 + int(len(colours.codes) / (5 * height)))
+        bar.set_ticks(shown, labels=[f"{colours.codes[i]:.9g}" for i in shown])
+    cax.tick_params(labelsize=SMALL, length=2, pad=2)
+    bar.set_label(fitted(label, height, SMALL, lines=2), **TEXT)

@@ -1,0 +1,50 @@
+"""Put users' words on a figure as they were typed."""
+
+import textwrap
+from typing import Any
+
+from matplotlib.axes import Axes
+
+SMALL = 8
+TEXT: dict[str, Any] = {"fontsize": SMALL, "parse_math": False, "usetex": False}
+
+
+def axes(ax: Axes | None, size: tuple[float, float] = (6.0, 4.0)) -> Axes:
+    """Return ``ax``, or else the axes of a new pyplot figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=size, layout="compressed")[1]
+
+
+def fitted(words: object, inches: float, points: float, lines: int = 1) -> str:
+    """Return ``words`` wrapped to a width, and cut short if they need more lines.
+
+    Examples
+    --------
+    >>> fitted("apparent resistivity of the upper layer", inches=1.5, points=10)
+    'apparent resistivity…'
+    """
+    width = max(12, round(inches * 72 / (0.55 * points)))
+    printable = "".join(c if c.isprintable() else " " for c in str(words))
+    wrapped = textwrap.wrap(printable, width)
+    return "\n".join(wrapped[:lines]) + ("…" if len(wrapped) > lines else "")
+
+
+def inches(ax: Axes) -> tuple[float, float]:
+    """Return the width and height that ``ax`` has been given."""
+    width, height = ax.get_position(original=True).size * ax.figure.bbox.size / ax.figure.dpi
+    return width, height
+
+
+def entitle(ax: Axes, title: object) -> None:
+    """Set a title of up to two lines."""
+    # Giving its height spares Matplotlib a layout pass.
+    words = fitted(title, inches(ax)[0], 11, lines=2)
+    ax.set_title(words, y=1.0, **TEXT | {"fontsize": 10, "fontweight": "bold"})
+
+
+def with_units(name: object, units: object) -> str:
+    """Return ``name (units)``, or the name alone."""
+    return f"{name} ({units})" if units else str(name)
