@@ -86,7 +86,7 @@ def _count(block: np.ndarray) -> list[int]:
         possible = (
             max(-low, high) >= HUGE if dummy == np.inf else low - slack <= dummy <= high + slack
         )
-        counts.append(np.count_nonzero(_is(block, dummy)) if possible else 0)
+        counts.append(int(np.count_nonzero(_is(block, dummy))) if possible else 0)
         if counts[-1]:
             # Two dummies can be one number in single precision, so each cell is counted once.
             block = blank(block, {dummy: 1})

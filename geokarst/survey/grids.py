@@ -173,7 +173,7 @@ def _oriented(
             for span, size, flip in zip(window, shape, flips, strict=True)
         ][::order]
         block = tiles.read(values, (rows, columns))
-        block = np.flip(block.T if swap else block, [axis for axis in (0, 1) if flips[axis]])
+        block = np.flip(block.T if swap else block, tuple(a for a in (0, 1) if flips[a]))
         return np.ascontiguousarray(block)
 
     return tiles.deferred(turn, shape, values.dtype)
@@ -182,9 +182,9 @@ def _oriented(
 def _crop(grid: Grid, within: Bounds) -> Window:
     west, south, east, north = within
     # An extent in degrees may be given a turn away from the grid's, or cross its seam.
-    turns = (0, -360, 360) if grid.crs and grid.crs.is_geographic else (0,)
+    turns = [0, -360, 360] if grid.crs and grid.crs.is_geographic else [0]
     left, bottom, right, top = grid.bounds
-    turns = tuple(turn for turn in turns if west + turn <= right and east + turn >= left)
+    turns = [turn for turn in turns if west + turn <= right and east + turn >= left]
     if not turns or south > top or north < bottom:
         raise InputError(
             f"it covers {describe_bounds(grid.bounds)}, outside the site at "

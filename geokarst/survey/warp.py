@@ -78,7 +78,9 @@ def regrid(
             return np.concatenate(list(map(at, *halves)), axis)
         block = tiles.read(values, (down, across))
         # One memory layout, so that the kernel is compiled once.
-        block, rows, columns = (np.require(a, requirements="CW") for a in (block, rows, columns))
+        block, rows, columns = (
+            np.require(a, requirements=["C", "W"]) for a in (block, rows, columns)
+        )
         return sampling.sample(block, (down.start, across.start), rows, columns, box, classes)
 
     return tiles.deferred(lambda window: at(*locate.window(window)), grid.shape, dtype)

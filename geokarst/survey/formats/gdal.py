@@ -97,7 +97,7 @@ def open_band(path: Path, band: int | str | None) -> Raster:
             file.transform,
             sidecars.on_earth(file.crs) or sidecars.crs(path),
             NAMES.get(driver, driver),
-            file.units[index - 1] or "",
+            (file.units[index - 1] or "").removeprefix("unspecified"),
             file.scales[index - 1],
             file.offsets[index - 1],
             strip=block_rows if block_columns >= file.width else 0,
@@ -112,8 +112,9 @@ def _bands(path: Path) -> list[tuple[str, str, int]]:
     for source in parts or [str(path.absolute())]:
         with _header(path, source) as file:
             part = source.rpartition(":")[2].strip("/") if parts else ""
-            for index, name in enumerate(file.descriptions, 1):
-                if file.colorinterp[index - 1] != ColorInterp.alpha or file.count == 1:
+            described = zip(file.descriptions, file.colorinterp, strict=True)
+            for index, (name, colour) in enumerate(described, 1):
+                if colour != ColorInterp.alpha or file.count == 1:
                     own = "" if part and file.count == 1 else name or index
                     bands.append((f"{part} {own}".strip(), source, index))
     if not bands:

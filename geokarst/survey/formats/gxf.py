@@ -140,7 +140,7 @@ class _Base90(Words):
             raise damaged("its compressed values end in the middle of a number")
         codes = codes.reshape(-1, self.digits)
         blank, run = codes[:, 0] == ord("!"), codes[:, 0] == ord('"')
-        plain = ((codes >= 37) & (codes <= 126)).all(axis=1)
+        plain = (codes.min(axis=1) >= 37) & (codes.max(axis=1) <= 126)
         starts = np.flatnonzero(run)
         if (
             not (blank | run | plain).all()

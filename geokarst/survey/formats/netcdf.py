@@ -54,7 +54,8 @@ def open_band(path: Path, band: int | str | None) -> Raster:
     with _opened(path) as dataset:
         if flat := _is_old_gmt(dataset):
             choose_band(["z"], band)
-            name, levels = "z", {}
+            name: Hashable = "z"
+            levels: dict[Hashable, int] = {}
             shape, transform = _old_gmt_cells(dataset)
             crs, chunks = None, None
         else:

@@ -98,6 +98,9 @@ class _Fields(Words):
             ]
         return [word if "." in word else self.pointed(word) for word in words]
 
+    def count(self, text: str) -> int:
+        return len(self.split(text))
+
     def pointed(self, word: str) -> str:
         return f"{word}e-{self.decimals}" if word.lstrip("+-").isdecimal() else word
 

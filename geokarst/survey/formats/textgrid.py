@@ -33,7 +33,11 @@ class Words:
     def __init__(self, sample: str) -> None:
         # A decimal comma has a digit after it, and no other mark in its number.
         separates = re.search(r",(?!\d)(?!\Z)|[.,][-+\deE]*,", sample)
-        self.spelling = {",": " " if separates else ".", ";": " ", "−": "-", "\x1a": " "}
+        self.spelling = {
+            ",": " " if separates else ".",
+            "−": "-",
+            **dict.fromkeys(";\xa0\x1a", " "),
+        }
 
     def clean(self, text: str) -> str:
         """Return text of the same length, with spaces and decimal points."""
@@ -49,7 +53,9 @@ class Words:
         return self.clean(text[-1]).isspace()
 
     def count(self, text: str) -> int:
-        return len(self.split(text))
+        # Opening a large grid is all counting, and this is twenty times as quick as splitting.
+        space = np.frombuffer(f" {self.clean(text)}".encode(), np.uint8) <= ord(" ")
+        return int(np.count_nonzero(space[:-1] > space[1:]))
 
     def parse(self, text: str) -> np.ndarray:
         words = self.split(text)
@@ -119,7 +125,7 @@ class TextGrid:
                             file.seek(chunks[chunk][0])
                             numbers = words.parse(file.read(chunks[chunk][1]))
                             if numbers.size != firsts[chunk + 1] - firsts[chunk]:
-                                raise damaged("it changed while it was being read")
+                                raise damaged("there are stray characters among its values")
                         part = numbers[first + done - firsts[chunk] :][: line.size - done]
                         line[done : done + part.size] = part
                         done += part.size
