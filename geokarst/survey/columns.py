@@ -10,7 +10,7 @@ from rasterio.crs import CRS
 from geokarst.errors import InputError, suggest
 from geokarst.survey.dummies import blank, find_dummies
 from geokarst.survey.layout import HEAD, is_unnamed
-from geokarst.survey.names import EASTWARD, METRES, NORTHWARD, role, split_units, words
+from geokarst.survey.names import AXES, EASTWARD, METRES, NORTHWARD, role, split_units, words
 from geokarst.survey.numerals import is_blank, is_number, tidy
 from geokarst.survey.tables import GEOMETRY, Table
 
@@ -122,14 +122,13 @@ def find_value(table: Table, axes: Axes, value: str | None, hint: str | None) ->
     heights = (
         [c for c in likely if role(c) == "elevation"] if role(hint or "") == "elevation" else []
     )
-    choices = (_matches(others, hint) if hint else []) or heights or likely
+    choices = (_matches(others, hint) if hint else []) or heights or likely or others
     if len(choices) == 1:
         return choices[0]
     if not others:
         raise InputError("it has coordinates but no readings. Add a column for them.")
     raise InputError(
-        "it is not clear which column holds the readings. "
-        f"Set value to one of {_listed(choices or others)}."
+        f"it is not clear which column holds the readings. Set value to one of {_listed(choices)}."
     )
 
 
@@ -148,7 +147,7 @@ def _measurements(table: Table) -> list[str]:
         return bool(cells) and 2 * count >= len(cells)
 
     # Alone, E and N are as likely to be a field strength or a count as a coordinate.
-    lone = {"e", "n"} - ({"e", "n"} if {"e", "n"} <= set(map(role, table.columns)) else set())
+    lone = set() if {"e", "n"} <= set(map(role, table.columns)) else {"e", "n"}
     likely = [
         column
         for column in table.columns
@@ -179,15 +178,17 @@ def _usual_pairs(columns: list[str]) -> list[Axes]:
 
 def _is_one_line(table: Table, distance: str, filled: list[str], *, chosen: bool) -> bool:
     """Return whether ``distance`` alone can place the rows, without folding lines together."""
-    roles = set(map(role, filled))
-    if roles & {*EASTWARD, *NORTHWARD} - {"x", "e", "n"} and not (
-        chosen and role(distance) == "distance"
-    ):
+    if len(filled) == 2 and role(distance) != "line":
+        return True
+    # An instrument's own station numbers can serve as distances, if the user says so.
+    if role(distance) not in {"distance", "label"}:
+        return False
+    if not chosen and set(map(role, filled)) & AXES - {"e", "n"}:
         return False
     if any(table.cells[column].nunique() > 1 for column in filled if role(column) == "line"):
         return False
     along = table.cells[distance].dropna()
-    return along.nunique() > 0.5 * len(along) or len(filled) == 2
+    return along.nunique() > 0.5 * len(along)
 
 
 def _sample(table: Table, column: str) -> list[object]:

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections import Counter
 from io import BytesIO
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,14 @@ from geokarst.errors import InputError
 from geokarst.limits import MAX_STATIONS
 from geokarst.survey import names
 from geokarst.survey.layout import HEAD, column_names, find_layout
-from geokarst.survey.numerals import BLANKS, decimal_marks, is_blank, is_number
+from geokarst.survey.numerals import BLANKS, decimal_marks, is_number
 
 SPACES = " "
 FORMATS = {"\t": "TSV", ";": "CSV", "|": "CSV", ",": "CSV", SPACES: "XYZ"}
 
 # A spreadsheet's error values and station numbers such as #12 also start with a hash.
 _COMMENT = re.compile(r"\s*(?:#(?![A-Z/0]+[!?]|N/A|NV\b|\d{1,4}[;\t,])|[/%!]|```)[#/%!]*")
-_LINE_MARKER = re.compile(r"\s*(?:line|tie|trend|base|test|random)\s+[\w.:-]+\s*$", re.I)
+_LINE_MARKER = re.compile(r"\s*(?:line|tie|trend|base|test|random)\s+[\w.:-]+[\s,;]*$", re.I)
 _NOTHING = re.compile(r'[\s,;|"=_+-]*$|sep=.$')
 _QUOTED = re.compile(r'(?<![^\n\t ,;|])"(?:[^"]|"")*+"')
 _WORD = re.compile(r'"([^"]*)"|(\S+(?: [(\[][^()\[\]]*[)\]])?)')
@@ -39,32 +40,27 @@ def split_table(text: str) -> tuple[pd.DataFrame, str, str | None, str]:
     body = head[layout.start :]
     if not body:
         raise InputError("it has no rows of readings below its header.")
-    width = Counter(map(len, body)).most_common(1)[0][0]
     above = lines[: rows[layout.start]]
-    headings = layout.headings
-    if not names.has_coordinates(headings):
-        headings = _loose_header(above, separator, width, bool(headings)) or headings
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    headings = _headings(layout.headings, above, separator, width, max(map(len, body)))
     width = len(headings) or width
 
     # Files joined end to end repeat their header.
     repeated = set(above)
     rows = [i for i in rows[layout.start :] if lines[i] not in repeated]
     marks = decimal_marks(cell for row in body for cell in row)
-    # Only a quoted cell can hold a comma where commas part the cells.
-    decimal = next(iter(marks)) if len(marks) == 1 else None if marks or separator != "," else "."
+    proven = marks.pop() if len(marks) == 1 else None
+    # Where commas part the cells, a point needs no proof.
+    decimal = proven if separator != "," else None if proven == "," else "."
     cells = _read([lines[i] for i in rows], separator, width, decimal)
     cells.index = pd.Index(np.array(rows, int) + 1)
     if separator == SPACES:
-        cells = _without_short_rows(cells, width)
+        _refuse_short_rows(cells, width)
     _refuse_long_rows(cells, width, separator)
     cells = cells.iloc[:, :width].set_axis(column_names(headings, width), axis="columns")
     geosoft = separator == SPACES and any(map(_LINE_MARKER.match, above))
-    proven = decimal if marks else None
-    return cells, "Geosoft XYZ" if geosoft else FORMATS[separator], proven, _customary(separator)
-
-
-def _customary(separator: str) -> str:
-    return "," if separator == ";" else "."
+    kind = "Geosoft XYZ" if geosoft else FORMATS[separator]
+    return cells, kind, proven, "," if separator == ";" else "."
 
 
 def _is_aside(line: str) -> bool:
@@ -89,9 +85,9 @@ def _separator(lines: list[str]) -> str:
     """Return what parts the cells. Commas and spaces come last: they occur inside numbers too."""
     lines = [line for line in lines if re.search(r"\d", line)][-50:]
     split = {separator: [_cells(line, separator) for line in lines] for separator in FORMATS}
-    widths = {separator: set(map(len, rows)) for separator, rows in split.items()}
+    alike = {way: max(Counter(map(len, split[way])).values(), default=0) for way in split}
     # Tabs that only line up the columns come in varying numbers.
-    lined_up = len(widths["\t"]) > 1 and len(widths[SPACES]) == 1
+    lined_up = alike[SPACES] > alike["\t"]
     for separator in ";|" if lined_up else "\t;|":
         if 2 * sum(sum(map(is_number, row)) >= 2 for row in split[separator]) >= len(lines):
             return separator
@@ -103,24 +99,34 @@ def _separator(lines: list[str]) -> str:
     return max(",", SPACES, key=count)
 
 
-def _loose_header(above: list[str], separator: str, width: int, has_other: bool) -> list[str]:
-    """Return a header that is a comment, or that is not parted like the rows below it."""
-    fitting = []
+def _headings(
+    found: list[str], above: list[str], separator: str, width: int, widest: int
+) -> list[str]:
+    """Return the headings that fit rows of ``width`` cells, or none if there is no header."""
+    fits = width <= len(found) <= widest if separator == SPACES else width <= len(found)
+    if names.has_coordinates(found) and (fits or separator != SPACES):
+        return found
+    # The header may be a comment, or not be parted like the rows below it.
+    for line in reversed(above):
+        bare = re.sub(r"(?i)^[\s#/%!]*((columns|fields)\s*:)?", "", line).strip()
+        ways = [_cells(bare, way) for way in FORMATS] + [re.split(r"\s{2,}|\t", bare)]
+        for cells in ways:
+            if len(cells) == width and any(map(names.has_coordinates, pairwise(cells))):
+                return [cell.strip() for cell in cells]
+    if fits:
+        return found
+    if width == 3 and len(found) > 3 and names.has_coordinates(found[:2]):
+        return [*found[:2], " ".join(found[2:])]
     for line in above:
-        comment = _COMMENT.match(line)
-        bare = re.sub(r"(?i)^\s*(columns|fields)\s*:", "", line[comment.end() if comment else 0 :])
-        ways = [_cells(bare, way) for way in (separator, *FORMATS)]
-        for cells in (*ways, re.split(r"\s{2,}|\t", bare.strip())):
-            cells = [cell.strip() for cell in cells]
-            if len(cells) == width and not _NOTHING.match(bare):
-                fitting.append(cells)
-    named = [cells for cells in fitting if names.has_coordinates(cells)]
-    if not named and not has_other:
-        # Reading the columns by position would be a guess against what the file says.
-        for line in above:
-            if names.has_coordinates(names.words(line)):
-                return [f"{word}?" for word in map(str, range(1, width + 1))]
-    return named[-1] if named else []
+        # Taking the columns for x, y and value could go against what the file says.
+        roles = [names.role(word) for word in names.words(line[:200])]
+        axes = [role in names.NORTHWARD for role in roles if role in names.AXES]
+        if len(set(axes)) == 2 and (axes[0] or names.has_coordinates(found)):
+            raise InputError(
+                f"its header, {line.strip()[:60]!r}, does not match its {width} columns. "
+                "Give each column one name, without spaces."
+            )
+    return []
 
 
 def _read(lines: list[str], separator: str, width: int, decimal: str | None) -> pd.DataFrame:
@@ -137,9 +143,8 @@ def _read(lines: list[str], separator: str, width: int, decimal: str | None) -> 
                 usecols=columns,
                 index_col=False,
                 skipinitialspace=True,
-                decimal=decimal if decimal and decimal != separator else ".",
-                dtype=None if decimal and decimal != separator else object,
-                float_precision="round_trip",
+                decimal=decimal or ".",
+                dtype=None if decimal else object,
                 keep_default_na=False,
                 na_values=[""] if separator == SPACES else list(BLANKS),
             )
@@ -150,9 +155,9 @@ def _read(lines: list[str], separator: str, width: int, decimal: str | None) -> 
     raise InputError('its rows cannot be told apart. Look for an unmatched quotation mark (").')
 
 
-def _without_short_rows(cells: pd.DataFrame, width: int) -> pd.DataFrame:
-    """Deal with rows that lack a number: spaces do not show which column it is missing from."""
-    typical = cells.iloc[:HEAD, :width].map(lambda c: is_number(c) or (c == c and is_blank(c)))
+def _refuse_short_rows(cells: pd.DataFrame, width: int) -> None:
+    """Spaces do not show which number a row lacks. Of three, it is no station whichever it is."""
+    typical = cells.iloc[:HEAD, :width].map(lambda c: is_number(c) or c == "*")
     needed = max(np.flatnonzero(typical.mean() > 0.5), default=0)
     short = cells.iloc[:, needed].isna()
     if short.any() and width > 3:
@@ -160,7 +165,6 @@ def _without_short_rows(cells: pd.DataFrame, width: int) -> pd.DataFrame:
             f"row {short.idxmax()} has fewer than the {width} columns of the other rows. "
             "Write * for each missing value."
         )
-    return cells
 
 
 def _refuse_long_rows(cells: pd.DataFrame, width: int, separator: str) -> None:

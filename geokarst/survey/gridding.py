@@ -93,7 +93,7 @@ def _interpolated(stations: "Stations", classes: bool) -> _Placed:
     spacing = measure_spacing(points)
     # Fine enough to hold each reading along a line, unless the lines are very far apart.
     cell = min(spacing.mean / 2, max(spacing.along, spacing.between / 16), max(width, height) / 30)
-    if spacing.is_traverse and max(width, height) > 0.2 * spacing.along * value.size:
+    if spacing.is_traverse and max(width, height) < 2 * spacing.along * value.size:
         # A single long line fills next to nothing of its grid.
         cell = max(cell, math.sqrt(width * height) / MOST_CELLS_ALONG_A_LINE)
     cell = _round_down(1.1 * cell)

@@ -45,7 +45,7 @@ def find_layout(head: Sequence[Sequence[object]]) -> Layout:
     # Headings can be numbers themselves, such as years or frequencies.
     above = range(min(first + 1, len(rows)))
     if named := [i for i in above if names.has_coordinates(rows[i]) and heads_numbers(i)]:
-        header = max(reversed(named), key=filled)
+        header = max(reversed(named), key=lambda i: (len(rows[i]) == len(rows[-1]), filled(i)))
     elif full := [i for i in range(first) if heads_numbers(i) and not _is_units(rows[i])]:
         header = full[-1]
     else:

@@ -2,19 +2,20 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _ROLES = {
     "easting": "easting eastings east este est leste ost ostwert rechtswert rechts oost vzhod "
     "istok wschod восток",
     "northing": "northing northings north norte nord nordwert hochwert hoch noord sever sjever "
     "polnoc север",
+    "longitude": "longitude lon long lng longitud longitudine lange laenge langengrad bujur "
+    "boylam долгота",
+    "latitude": "latitude lat latitud latitudine breite breitengrad lintang enlem широта",
     "x": "x х",
     "y": "y у",
     "e": "e",
     "n": "n",
-    "longitude": "longitude lon long lng longitud longitudine lange laenge langengrad bujur "
-    "boylam долгота 经度",
-    "latitude": "latitude lat latitud latitudine breite breitengrad lintang enlem широта 纬度",
     "distance": "distance dist chainage offset position distancia distanza distanz abstand "
     "entfernung progressiva jarak razdalja расстояние",
     "line": "line tie profile traverse transect linea ligne linie linha profil perfil profilo "
@@ -27,7 +28,7 @@ _ROLES = {
     "mark fiducial flight site sample record name estacion estacao stazione punto ponto punkt "
     "messpunkt titik tocka пикет точка notes note comment comments remarks description operator "
     "zone tessellate extrude visibility draworder",
-    "quality": "error err std stdev sd sigma uncertainty accuracy quality qc flag pdop hdop vdop "
+    "quality": "error err std stdev sd uncertainty accuracy quality qc flag pdop hdop vdop "
     "nsats sats satellites fix",
 }
 _ROLE_OF = {word: role for role, words in _ROLES.items() for word in words.split()}
@@ -35,6 +36,7 @@ _FILLER = re.compile(
     r"utm|gps|gnss|wgs|nad|etrs|mga|gda|gk|lv|bng|osgb|lambert|l|grid|map|local|proj|pos|loc|dd|"
     r"decimal|geo|[ck]oord\w*|de|of|\d+"
 )
+_OUTSPOKEN = {"easting", "northing", "longitude", "latitude"}
 _KINDS_OF_ANYTHING = {"id", "no", "nr", "err", "error", "std", "stdev", "sd", "flag", "uncertainty"}
 
 METRES = {
@@ -87,15 +89,19 @@ def role(name: str) -> str | None:
     >>> [role(name) for name in ("UTM_E (m)", "Hochwert", "Station No", "V_EAST", "Total field")]
     ['e', 'northing', 'label', None, None]
     """
-    bare = re.sub(r"(?i)(?<=\d)[ns]\b", "", split_units(name)[0])  # The N of "UTM 33N".
+    bare, note = split_units(name)
+    # Surveyors in many countries write "X (north)".
+    if (noted := _ROLE_OF.get((note or "").casefold())) in _OUTSPOKEN and len(bare) == 1:
+        return noted
+    bare = re.sub(r"(?i)(?<=\d)[ns]\b", "", bare)  # The N of "UTM 33N".
     bare = re.sub(r"(?i)^(utm|gps|pos|coord)?([xyen])(utm|gps|pos|coord\w*)?$", r"\2", bare)
-    bare = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-zD]*$)", " ", bare)
+    bare = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-zD]*$)|(?<=[A-Z]{3})(?=[A-Z][a-z]{2})", " ", bare)
     telling = [word for word in words(bare) if not _FILLER.fullmatch(word)]
     roles = [_ROLE_OF.get(word) for word in telling]
-    if telling and telling[-1] in _KINDS_OF_ANYTHING and roles[0] != "line":
+    if None in roles and telling[-1] in _KINDS_OF_ANYTHING:
         return roles[-1]
     if None in roles or not roles:
-        whole = {"easting", "northing", "longitude", "latitude"}.intersection(telling)
+        whole = _OUTSPOKEN.intersection(telling)
         return whole.pop() if len(whole) == 1 else None
     # "Point X" and "Station easting" are coordinates.
     return min(filter(None, roles), key=list(_ROLES).index)
@@ -104,9 +110,10 @@ def role(name: str) -> str | None:
 EASTWARD = ("easting", "x", "e", "longitude")
 NORTHWARD = ("northing", "y", "n", "latitude")
 """The roles of coordinates, in matching order."""
+AXES = {*EASTWARD, *NORTHWARD}
 
 
-def has_coordinates(names: list[str]) -> bool:
+def has_coordinates(names: Iterable[str]) -> bool:
     """Return whether the names include both coordinates."""
     roles = set(map(role, names))
     return bool(roles.intersection(EASTWARD) and roles.intersection(NORTHWARD))

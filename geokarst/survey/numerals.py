@@ -63,7 +63,7 @@ def decimal_marks(cells: Iterable[object]) -> set[str]:
     return marks
 
 
-def parse(column: pd.Series, decimal: str | None, customary: str | None) -> np.ndarray:
+def parse(column: pd.Series, decimal: str | None, customary: str) -> np.ndarray:
     """Return a column as floats, with NaN for blanks.
 
     Parameters
@@ -73,7 +73,7 @@ def parse(column: pd.Series, decimal: str | None, customary: str | None) -> np.n
     decimal
         The decimal mark that the table's other numbers prove, if any.
     customary
-        The decimal mark that is usual in this kind of file, if any.
+        The decimal mark that is usual in this kind of file.
     """
     if column.dtype.kind in "fiu":
         return column.to_numpy(float)
@@ -94,20 +94,17 @@ def parse(column: pd.Series, decimal: str | None, customary: str | None) -> np.n
             values[code] = float(text.translate(_PLAIN[mark]))
         elif not is_blank(text):
             raise refuse(code, "is not a number. Write the number alone, or leave the cell empty.")
-    if not doubtful:
-        return values[codes]
-
-    marks = decimal_marks(cells) or ({decimal} if decimal else set())
-    # Counts such as 987 and 1.020 side by side look like thousands, whatever the custom.
-    if not marks and set(doubtful.values()) == {customary} and not (abs(values) >= 100).any():
-        marks = set(doubtful.values())
-    for code, written in doubtful.items():
-        text = tidy(cells[code])
-        if len(marks) != 1:
-            raise refuse(
-                code,
-                f"could be {text.replace(written, '')} or {text.replace(written, '.')}0. Save the "
-                "table as XLSX, or as CSV with commas, decimal points and no thousands separators.",
-            )
-        values[code] = float(text.translate(_PLAIN[next(iter(marks))]))
+    if doubtful:
+        # Counts such as 987 and 1.020 side by side suggest thousands, whatever the custom.
+        usual = {customary} if not (abs(values) >= 100).any() else set()
+        elsewhere = {decimal} if decimal else set()
+        marks = decimal_marks(cells) or (usual & set(doubtful.values())) | elsewhere
+        for code, written in doubtful.items():
+            if len(marks) != 1:
+                raise refuse(
+                    code,
+                    f"is ambiguous: the {written!r} could mark thousands or decimals. Save the "
+                    "table as XLSX, or as CSV with decimal points and no thousands separators.",
+                )
+            values[code] = float(tidy(cells[code]).translate(_PLAIN[min(marks)]))
     return values[codes]

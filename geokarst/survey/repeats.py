@@ -33,10 +33,10 @@ class Repeats:
     absolute: float
 
     def __str__(self) -> str:
-        return (
-            f"{self.stations:,} repeated, {self.failing or 'none'} over {ACCEPTANCE:.0%}; "
-            f"suggests {self.percent:.3g}% or ±{self.absolute:.3g}"
-        )
+        verdict = f"{self.stations:,} repeated, {self.failing or 'none'} over {ACCEPTANCE:.0%}"
+        # Rows that were only copied say nothing about the instrument.
+        advice = f"; suggests {self.percent:.3g}% or ±{self.absolute:.3g}" if self.absolute else ""
+        return verdict + advice
 
 
 def merge(

@@ -6,6 +6,7 @@ that nobody walked, and stays blank.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.interpolate import CloughTocher2DInterpolator, LinearNDInterpolator
@@ -16,7 +17,7 @@ from geokarst.grid import Grid, Window
 from geokarst.survey.triangles import Spacing, shapes, triangulate
 from geokarst.workspace import parallel_map
 
-TILE = 384
+TILE = 200
 """Cells along a tile. Triangulating is faster, and takes less memory, in small pieces."""
 
 
@@ -28,7 +29,8 @@ def interpolate(points: np.ndarray, values: np.ndarray, grid: Grid, spacing: Spa
     reach = _local_reach(places, max(spacing.reach / grid.dx, 2))
     surface = _Surface(places, values, reach, spacing)
     result = np.full(grid.shape, np.nan)
-    windows = tiles.windows(grid.shape, (TILE, TILE))
+    side = max(TILE, 8 * round(surface.halo))
+    windows = tiles.windows(grid.shape, (side, side))
     for window, block in zip(windows, parallel_map(surface.tile, windows), strict=True):
         if block is not None:
             result[window] = block
@@ -53,10 +55,15 @@ class _Surface:
     reach: np.ndarray
     spacing: Spacing
 
+    @cached_property
+    def halo(self) -> float:
+        """How far beyond a tile the stations can shape its triangles."""
+        return 2 * self.reach.max() + 2
+
     def tile(self, window: Window) -> np.ndarray | None:
         corner = np.array([window[0].start, window[1].start])
         shape = np.array([window[0].stop, window[1].stop]) - corner
-        halo = 2 * self.reach.max() + 4
+        halo = self.halo
         band = slice(*np.searchsorted(self.places[:, 0], corner[0] + [-halo, shape[0] + halo]))
         near = abs(self.places[band, 1] - corner[1] - shape[1] / 2) < shape[1] / 2 + halo
         if not near.any():

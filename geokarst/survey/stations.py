@@ -41,7 +41,7 @@ class Stations:
     length_unit: float | None = None
 
     def to_crs(self, crs: CRS | None) -> Self:
-        """Return the stations in ``crs`` and its unit. Without a CRS, they are taken to be in it."""
+        """Return the stations in ``crs`` and its unit. With no CRS, they are in it already."""
         scale = unit_scale(self.length_unit, self.crs or crs)
         x, y = self.x * scale, self.y * scale
         if crs and self.crs and crs != self.crs:
@@ -81,7 +81,10 @@ def stations_from(
     axes = find_axes(table, x, y)
     column = find_value(table, axes, value, hint)
     east, north, crs = axes.read(table)
-    values, dummies = readings(table, column)
+    try:
+        values, dummies = readings(table, column)
+    except InputError as error:
+        raise InputError(f"{error} Give each class a number." if classes else str(error)) from None
     whole = np.isfinite(east + north + values)
     if not whole.any():
         raise InputError(f"no row has both coordinates and a reading in column {column!r}.")

@@ -1,6 +1,7 @@
 """Read a station table from a text file, a spreadsheet or a layer of points."""
 
 import re
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,7 +45,7 @@ class Table:
     format: str
     crs: CRS | None = None
     decimal: str | None = None
-    customary_decimal: str | None = "."
+    customary_decimal: str = "."
 
     @property
     def columns(self) -> list[str]:
@@ -95,22 +96,25 @@ def read_table(path: str | Path, *, sheet: str | int | None = None) -> Table:
         return Table(_without_summary(cells), kind, None, decimal, customary)
 
 
-def _spreadsheet(path: Path, sheet: str | int | None) -> Table:
+def _sheets(path: Path, sheet: str | int | None) -> dict[str, list[list]]:
+    """Return the rows of the chosen sheet, or of all that are not hidden."""
     from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
 
     try:
         # Given a stream, calamine goes by the content and not by the extension.
-        with path.open("rb") as file, load_workbook(file) as book:
-            known = book.sheet_names
-            if sheet is None:
-                shown = SheetVisibleEnum.Visible
-                wanted = [about.name for about in book.sheets_metadata if about.visible == shown]
-            else:
-                wanted = [_sheet_name(sheet, known)]
-            sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in wanted}
+        with path.open("rb") as file, warnings.catch_warnings():
+            # It warns of a new default for merged cells, which makes no difference here.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            book = load_workbook(file)
+            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            wanted = shown if sheet is None else [_sheet_name(sheet, book.sheet_names)]
+            return {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in wanted}
     except (CalamineError, OSError) as error:
         raise InputError(f"it cannot be read as a spreadsheet ({error}). Save it again.") from None
 
+
+def _spreadsheet(path: Path, sheet: str | int | None) -> Table:
+    sheets = _sheets(path, sheet)
     tables = {}
     for name, rows in sheets.items():
         try:
@@ -124,7 +128,7 @@ def _spreadsheet(path: Path, sheet: str | int | None) -> Table:
     if len(choices) != 1:
         raise InputError(
             f"{len(choices) or 'none'} of its sheets hold stations. "
-            f"Set 'sheet' to one of {', '.join(map(repr, choices or known))}."
+            f"Set 'sheet' to one of {', '.join(map(repr, choices or sheets))}."
         )
     return tables[choices[0]]
 
