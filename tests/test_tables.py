@@ -90,7 +90,7 @@ FORMS = {
     "exponents": "x,y,sp\n" + body(number="{:.8E}".format),
     "typographic minus": CLEAN.replace("-", "−"),
     "old Mac": CLEAN.replace("\n", "\r"),
-    "geosoft": "/ EXPORT [03/15/2019]\n/  X  Y  DATE  MAG\n/=== === === ===\n//Flight 1\n LINE 1.1\n"
+    "geosoft": "/ [03/15/2019]\n/  X  Y  DATE  MAG\n/=== === === ===\n//Flight 1\n LINE 1.1\n"
     + "Tie 9\n".join(body(" ", blank="*", rows=[(x, y, "2019/03/01", v)]) for x, y, v in ROWS),
 }
 
@@ -122,6 +122,7 @@ def test_encodings(tmp_path, encoding):
         ("x;y;v\n0.5;0;1,234\n1.5;0;2,345\n", "'1,234' is ambiguous"),
         ('x,y,v,n\n0,0,1,"\n0,1,2,"\n1,1,3,\n', "row 2 opens a quotation mark"),
         ("x,y,v\n", "no rows of readings"),
+        pytest.param("x y v\n" + "1 " * 20_000, "row 2 is over 20,000 characters", id="wide"),
         ("", "no rows of readings"),
         ("x,y\n0,0\n0,1\n", "no readings"),
         ("x,y,v\n0,0,\n0,1,\n", "no row has both"),

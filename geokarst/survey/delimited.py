@@ -17,6 +17,7 @@ from geokarst.survey.layout import HEAD, column_names, find_layout
 from geokarst.survey.numerals import BLANKS, decimal_marks, is_number
 
 SPACES = " "
+LONGEST_ROW = 20_000
 FORMATS = {"\t": "TSV", ";": "CSV", "|": "CSV", ",": "CSV", SPACES: "XYZ"}
 
 # A spreadsheet's error values and station numbers such as #12 also start with a hash.
@@ -33,6 +34,11 @@ def split_table(text: str) -> tuple[pd.DataFrame, str, str | None, str]:
         raise InputError(f"it has over {MAX_STATIONS:,} rows, the limit. Thin or split the table.")
     text = text.replace("\0", "").rstrip("\x1a")
     lines = (_QUOTED.sub(_on_one_line, text) if '"' in text else text).split("\n")
+    if len(longest := max(lines, key=len)) > LONGEST_ROW:
+        raise InputError(
+            f"row {lines.index(longest) + 1} is over {LONGEST_ROW:,} characters long, the limit. "
+            "Check that this is a station table, and keep only the columns that you need."
+        )
     rows = [i for i, line in enumerate(lines) if line[:1].isdigit() or not _is_aside(line)]
     separator = _separator([lines[i] for i in rows[:HEAD]])
     head = [_cells(lines[i], separator) for i in rows[:HEAD]]
@@ -68,7 +74,7 @@ def _is_aside(line: str) -> bool:
 
 
 def _on_one_line(quoted: re.Match[str]) -> str:
-    if re.search(r"\n[^\n]*\d[\t ,;|]+[-\d.]+[\t ,;|]+[-\d]", quoted[0]):
+    if re.search(r"\d[\t ,;|]+[-\d.]+[\t ,;|]+[-\d]", quoted[0].partition("\n")[2]):
         row = quoted.string.count("\n", 0, quoted.start()) + 1
         raise InputError(f'row {row} opens a quotation mark (") and does not close it. Remove it.')
     return quoted[0].replace("\n", " ")
@@ -77,8 +83,7 @@ def _on_one_line(quoted: re.Match[str]) -> str:
 def _cells(line: str, separator: str) -> list[str]:
     if separator == SPACES:
         return [quoted or word for quoted, word in _WORD.findall(line)]
-    # The csv module refuses huge cells, and a line this long is no row of readings.
-    return next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
 def _separator(lines: list[str]) -> str:
