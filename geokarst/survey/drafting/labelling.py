@@ -1,0 +1,101 @@
+"""Decide which files are the known cave, the sound ground and the study area.
+
+A model trained on the wrong file gives a plausible, wrong map. So a file is chosen only on the
+evidence of its name, and never as a stand-in for a likelier one that cannot be used.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rasterio.crs import CRS
+
+from geokarst.errors import InputError
+from geokarst.grid import Grid
+from geokarst.survey.drafting.inventory import Inventory, Shapes
+from geokarst.survey.drafting.topics import CAVE, MEASURED
+from geokarst.survey.labels import open_outline
+
+MOST_CAVE = 0.5
+"""An outline that takes more of the grid than this is that of the site."""
+LEAST_MASK = 0.2
+"""One that takes less may be the cave's, or ground to keep out of."""
+
+
+@dataclass
+class Choice:
+    """The file for one key of the recipe, if there is a clear one, and what to say about it."""
+
+    file: str | None = None
+    others: list[str] = field(default_factory=list)
+    guess: str = ""
+
+
+def choose_outlines(
+    found: Inventory, grid: Grid, crs: CRS | None, *, has_fields: bool
+) -> dict[str, Choice]:
+    """Return the choices for ``cave``, ``no_cave`` and ``mask``; list the rest as unused."""
+    shares = {shapes: _share(found.folder, shapes, grid, crs) for shapes in found.shapes}
+    groups: dict[str, list[Shapes]] = {"cave": [], "no_cave": [], "mask": [], "": [], "other": []}
+    for shapes, share in shares.items():
+        groups[_purpose(shapes, share)].append(shapes)
+    unnamed = [shapes for shapes in groups[""] if not shapes.problem]
+
+    def rank(shapes: Shapes) -> tuple[bool, int, bool, bool]:
+        # Geophysics senses the passages below; the terrain shows only where they reach it.
+        entrances = "entrance" in shapes.topics or (shapes.dimensions == 0 and not shapes.problem)
+        named = bool(shapes.topics & {"cave", "entrance"})
+        return "spare" in shapes.topics, shapes.file.count("/"), not named, entrances == has_fields
+
+    choices = {}
+    for key in ("cave", "no_cave", "mask"):
+        ranks = {s: rank(s) if key == "cave" else rank(s)[:2] for s in groups[key]}
+        best = [shapes for shapes in ranks if ranks[shapes] == min(ranks.values())]
+        choices[key] = _choice(best, [shapes for shapes in ranks if shapes not in best])
+    if not groups["cave"]:
+        choices["cave"] = Choice(None, [s.file for s in unnamed], "no file is named as a cave.")
+        if len(unnamed) == 1 and choices["no_cave"].file:
+            reason = f"it is the only counterpart to {choices['no_cave'].file}."
+            choices["cave"] = Choice(unnamed[0].file, guess=f"{unnamed[0].file}, since {reason}")
+    offered = {file for choice in choices.values() for file in (choice.file, *choice.others)}
+    for shapes in found.shapes:
+        if shapes.file not in offered:
+            found.unused[shapes.file] = shapes.problem or (
+                "it marks places, but is not named as a cave or a study area. To use areas as "
+                "a layer, make a grid of class codes from them."
+            )
+    return choices
+
+
+def _share(folder: Path, shapes: Shapes, grid: Grid, crs: CRS | None) -> float:
+    """Return the share of the grid that a file marks, or note why it marks none."""
+    if not shapes.problem and not shapes.topics & {"other", "classes"}:
+        try:
+            return open_outline(folder / shapes.file, grid, crs=crs).count / grid.size
+        except InputError as error:
+            shapes.problem = str(error).removeprefix(f"{Path(shapes.file).name}: ")
+    return 0.0
+
+
+def _purpose(shapes: Shapes, share: float) -> str:
+    about, is_area = shapes.topics, shapes.dimensions == 2
+    if about & (MEASURED | {"other", "classes"}):
+        return "other"
+    if "no_cave" in about:
+        return "no_cave"
+    if share > MOST_CAVE:
+        return "mask" if is_area and about & {"mask", "outline"} else "other"
+    if about & CAVE:
+        return "cave"
+    return "mask" if is_area and "mask" in about and share >= LEAST_MASK else ""
+
+
+def _choice(best: list[Shapes], rest: list[Shapes]) -> Choice:
+    files = [shapes.file for shapes in (*best, *rest)]
+    if len(best) > 1:
+        return Choice(None, files, "several files could be it. Choose one, or merge them.")
+    if best and best[0].problem:
+        return Choice(None, files, f"{files[0]} cannot be used: {best[0].problem}")
+    if best:
+        over = f", rather than {', '.join(files[1:])}" if rest else ""
+        return Choice(files[0], files[1:], f"{files[0]}, by its name{over}.")
+    return Choice()
