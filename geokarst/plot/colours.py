@@ -3,15 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 DIVERGING, SEQUENTIAL = "RdBu_r", "viridis"
-NEW, KNOWN = "#0050c8", "#4d4d4d"
+NEW, KNOWN = "#0050c8", "#00857a"
 """Targets away from known cave, and on it."""
+GAP: dict[str, Any] = {"facecolor": "0.86", "edgecolor": "0.62", "hatch": "////", "linewidth": 0}
+LINE, ACCENT = "#0072b2", "#d55e00"
 DISTINCT = (
     *("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7"),
     *("#332288", "#999933", "#882255"),
@@ -73,8 +75,10 @@ class Classes:
         if not self.ordered and count <= len(DISTINCT):
             return list(zip(self.codes, DISTINCT, strict=False))
         # Steps of the golden ratio keep neighbouring codes far apart.
-        shares = np.linspace(0.15, 1, count) if self.ordered else np.arange(count) * 0.618034 % 1
-        colours = colormaps[SEQUENTIAL if self.ordered else "turbo"](shares)
+        shares = (
+            np.linspace(0.9, 0.1, count)[::-1] if self.ordered else np.arange(count) * 0.618034 % 1
+        )
+        colours = colormaps["YlGnBu_r" if self.ordered else "turbo"](shares)
         return list(zip(self.codes, map(to_hex, colours), strict=True))
 
 

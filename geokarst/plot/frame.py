@@ -14,11 +14,25 @@ from matplotlib.transforms import (
 )
 
 from geokarst.grid import Bounds, Grid, metres_per_unit
+from geokarst.plot.colours import GAP
 from geokarst.plot.text import SMALL, TEXT, inches
 
 FLATTEST, TALLEST = 0.25, 2.2
 """A frame's height over its width. A thinner site gets margins, to leave room for the labels."""
 METRES_PER_DEGREE = 111_195
+
+
+class _Inside(MaxNLocator):
+    """Round coordinates, but for those so near a corner that their labels would collide."""
+
+    def __init__(self, bins: int, clear: float) -> None:
+        super().__init__(bins, steps=[1, 2, 2.5, 5, 10])
+        self.clear = clear
+
+    def tick_values(self, vmin: float, vmax: float) -> list[float]:
+        ticks = [tick for tick in super().tick_values(vmin, vmax) if vmin <= tick <= vmax]
+        margin = self.clear * (vmax - vmin)
+        return [tick for tick in ticks if vmin + margin <= tick <= vmax - margin] or ticks[:1]
 
 
 def stretch(grid: Grid) -> float:
@@ -37,14 +51,13 @@ def proportion(grid: Grid) -> float:
 def draw_frame(ax: Axes, grid: Grid) -> None:
     """Make ``ax`` a north-up map of ``grid``, hatched where nothing is drawn over it."""
     west, south, east, north = grid.bounds
-    look = {"facecolor": "0.86", "edgecolor": "0.62", "hatch": "////", "linewidth": 0}
-    ax.add_artist(Rectangle((west, south), east - west, north - south, zorder=-1, **look))  # type: ignore[arg-type]
+    ax.add_artist(Rectangle((west, south), east - west, north - south, zorder=-1, **GAP))
     west, south, east, north = _limits(grid)
     ax.set(xlim=(west, east), ylim=(south, north), aspect=stretch(grid))
     width = min(inches(ax)[0], inches(ax)[1] / proportion(grid))
     for axis, length in (ax.xaxis, width), (ax.yaxis, width * proportion(grid)):
         bins = min(5, max(2, int(length / 0.8)))
-        axis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10], min_n_ticks=1))
+        axis.set_major_locator(_Inside(bins, clear=0.2 / length))
     ax.ticklabel_format(style="plain", useOffset=False)
     ax.tick_params(labelsize=SMALL, length=3, pad=2)
     ax.tick_params("y", labelrotation=90)

@@ -1,6 +1,7 @@
 """Maps of anomalies, classes and caveness."""
 
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -16,9 +17,12 @@ from geokarst.layers import CLASS_KINDS
 from geokarst.limits import MAX_CLASSES
 from geokarst.plot.colours import CAVENESS, Classes, Colours, Ramp
 from geokarst.plot.frame import draw_frame, points_from, proportion
-from geokarst.plot.overlays import draw_contours, draw_shapes, draw_stations
+from geokarst.plot.overlays import draw_contours, draw_shapes, draw_stations, draw_targets
 from geokarst.plot.text import SMALL, TEXT, axes, entitle, fitted, inches
 from geokarst.summary import overview
+
+if TYPE_CHECKING:
+    from geokarst.targets import Target
 
 SIDE = 800
 """Larger grids are thinned to this many cells a side, about one for each pixel."""
@@ -74,9 +78,10 @@ def caveness_map(
     cave: Any = None,
     title: str | None = None,
     colorbar: bool = True,
+    targets: "Sequence[Target]" = (),
 ) -> Axes:
-    """Draw caveness on its fixed scale from 0 to 1; see :func:`anomaly_map`."""
-    return anomaly_map(
+    """Draw caveness on its fixed scale from 0 to 1, with targets; see :func:`anomaly_map`."""
+    ax = anomaly_map(
         caveness.assign_attrs(units="Caveness (a score, not a probability)"),
         ax=ax,
         cave=cave,
@@ -85,6 +90,40 @@ def caveness_map(
         contours=False,
         colorbar=colorbar,
     )
+    draw_targets(ax, targets)
+    return ax
+
+
+def decomposition(
+    parts: xr.Dataset, *, ax: Sequence[Axes] | None = None, cave: Any = None
+) -> np.ndarray:
+    """Draw field, trend, signal and noise side by side, and return the four axes.
+
+    Signal and noise share a scale, so that their sizes can be compared.
+
+    Parameters
+    ----------
+    parts
+        From :func:`geokarst.signal.decompose`.
+    ax
+        Four axes.
+    """
+    panels = np.ravel(axes(None, (15, 3.8), columns=4) if ax is None else np.array(ax))
+    if panels.size != 4:
+        raise InputError(f"field, trend, signal and noise need 4 axes, not {panels.size}.")
+    views = {name: view_of(parts[name]) for name in ("field", "trend", "signal", "noise")}
+    whole = Ramp.fitted(views["field"].to_numpy())
+    local = Ramp.fitted(views["signal"].to_numpy(), centred=True)
+    for panel, (name, view) in zip(panels, views.items(), strict=True):
+        anomaly_map(
+            view,
+            ax=panel,
+            cave=cave,
+            title=name.capitalize(),
+            colours=whole if name in ("field", "trend") else local,
+            contours=name in ("trend", "signal"),
+        )
+    return panels
 
 
 def view_of(grid: xr.DataArray) -> xr.DataArray:
@@ -93,7 +132,13 @@ def view_of(grid: xr.DataArray) -> xr.DataArray:
         size > 1 for dim, size in grid.sizes.items() if dim not in ("x", "y")
     ):
         raise InputError("a map shows one grid. Select a layer or band, as in survey['gamma'].")
-    return overview(grid.squeeze([d for d in grid.dims if d not in ("x", "y")]), side=SIDE)
+    grid = grid.squeeze([dim for dim in grid.dims if dim not in ("x", "y")])
+    view = overview(grid, side=SIDE)
+    gaps = np.isnan(view.to_numpy())
+    if view.size < grid.size and gaps.mean() > 0.5:
+        # Thinning can step over every survey line.
+        view.to_numpy()[gaps] = overview(grid, side=SIDE, peaks=True).to_numpy()[gaps]
+    return view
 
 
 def colours_for(view: xr.DataArray, *, centred: bool | None = None) -> Colours:

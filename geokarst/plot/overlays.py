@@ -1,6 +1,7 @@
-"""What is drawn on top of a map: contours, stations and outlines."""
+"""What is drawn on top of a map: contours, stations, outlines and targets."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
@@ -10,13 +11,19 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 
+from geokarst.plot.colours import KNOWN, NEW
 from geokarst.plot.text import inches
+
+if TYPE_CHECKING:
+    from geokarst.targets import Target
 
 CONTOUR_SIDE = 200
 BUSIEST = 7
 """Contours that a line across the map may cross in an inch, on average, before they hide it."""
 MOST_STATIONS = 3000
 """More dots than this would hide the map."""
+NUMBERED = 15
+"""How many targets get their rank on a map, and a row in the report."""
 
 
 def draw_contours(ax: Axes, view: xr.DataArray, levels: np.ndarray) -> None:
@@ -57,6 +64,42 @@ def draw_shapes(ax: Axes, shapes: Any, colour: str = "black", *, gid: str = "cav
         size = 5 if x.size < 50 else 3.2 if x.size < 500 else 2
         look: dict[str, Any] = {"markeredgecolor": "white", "markeredgewidth": size / 10}
         ax.plot(x, y, "o", color=colour, markersize=size, zorder=3, gid=gid, **look)
+
+
+def draw_targets(ax: Axes, targets: "Sequence[Target]") -> None:
+    """Outline the zones, and mark the drill points of the first with their ranks."""
+    for known, colour in (True, KNOWN), (False, NEW):
+        outlines = [target.outline for target in targets if (target.status == "known") == known]
+        draw_shapes(ax, outlines, colour, gid="targets")
+    halo, numbered = [withStroke(linewidth=2.2, foreground="white")], targets[:NUMBERED]
+    for target, offset in zip(numbered, _offsets(ax, numbered), strict=True):
+        colour = KNOWN if target.status == "known" else NEW
+        look: dict[str, Any] = {"color": colour, "path_effects": halo}
+        ax.plot(target.x, target.y, "+", markersize=6, markeredgewidth=1.2, zorder=4, **look)
+        look |= {"fontsize": 9, "fontweight": "bold", "ha": "center", "va": "center", "zorder": 5}
+        ax.annotate(
+            str(target.rank), (target.x, target.y), offset, textcoords="offset points", **look
+        )
+
+
+def _offsets(ax: Axes, targets: "Sequence[Target]") -> list[tuple[float, float]]:
+    """Return where to write each rank, in points: inside the frame, and clear of the others."""
+    ax.apply_aspect()
+    size = ax.bbox.size * 72 / ax.figure.dpi
+    places = ax.transLimits.transform(np.reshape([(t.x, t.y) for t in targets], (-1, 2))) * size
+    around = np.array(
+        [(1, 1), (-1, 1), (1, -1), (-1, -1), (1.3, 0), (-1.3, 0), (0, 1.3), (0, -1.3)]
+    )
+    options, taken, chosen = around * 8.0, list(places), []
+    for place in taken.copy():
+        spots = place + options
+        others = np.reshape([other for other in taken if other is not place], (-1, 2))
+        room = np.abs(spots[:, None] - others).max(axis=2).min(axis=1, initial=13)
+        room -= 13 * (np.abs(spots - size / 2) > size / 2 - 5).any(axis=1)
+        best = room.round(3).argmax()
+        taken.append(spots[best])
+        chosen.append(tuple(options[best]))
+    return chosen
 
 
 def simple_parts(shapes: Any) -> np.ndarray:

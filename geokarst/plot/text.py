@@ -9,13 +9,13 @@ SMALL = 8
 TEXT: dict[str, Any] = {"fontsize": SMALL, "parse_math": False, "usetex": False}
 
 
-def axes(ax: Axes | None, size: tuple[float, float] = (6.0, 4.0)) -> Axes:
+def axes(ax: Axes | None, size: tuple[float, float] = (6.0, 4.0), columns: int = 1) -> Any:
     """Return ``ax``, or else the axes of a new pyplot figure."""
     if ax is not None:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.subplots(figsize=size, layout="compressed")[1]
+    return pyplot.subplots(1, columns, figsize=size, layout="compressed")[1]
 
 
 def fitted(words: object, inches: float, points: float, lines: int = 1) -> str:
@@ -48,3 +48,15 @@ def entitle(ax: Axes, title: object) -> None:
 def with_units(name: object, units: object) -> str:
     """Return ``name (units)``, or the name alone."""
     return f"{name} ({units})" if units else str(name)
+
+
+def label_chart(ax: Axes, title: object, across: str, up: str) -> None:
+    """Give a chart its title, its axis labels and a few plain ticks."""
+    width, height = inches(ax)
+    entitle(ax, title)
+    ax.set_xlabel(fitted(across, width + 0.5, SMALL), **TEXT)
+    ax.set_ylabel(fitted(up, height + 0.5, SMALL), **TEXT)
+    ax.locator_params(nbins=5 if width > 2.5 else 4)
+    ax.ticklabel_format(useOffset=False, scilimits=(-5, 8))
+    ax.tick_params(labelsize=SMALL, length=3)
+    ax.spines[["top", "right"]].set_visible(False)

@@ -1,0 +1,37 @@
+"""Shaded relief, as a backdrop for the QGIS project."""
+
+import numpy as np
+import xarray as xr
+
+from geokarst.classification import same_units
+from geokarst.grid import Grid
+from geokarst.summary import overview
+from geokarst.survey.site import Site
+
+SIDE = 1500
+
+
+def hillshade(site: Site) -> xr.DataArray | None:
+    """Return the site's heights lit from the north-west at 45°, if it has any.
+
+    Values run from 1 (shadow) to 255, as in ``gdaldem hillshade``, and 0 marks a gap. A large
+    site is thinned to 1,500 cells a side.
+    """
+    names = [n for n, s in site.settings.items() if s.kind == "elevation" and not s.derivation]
+    if not names:
+        return None
+    view = overview(site.survey[names[0]], side=SIDE)
+    grid, feet = Grid.of(view), same_units(site.settings[names[0]].units, "ft")
+    heights = view.to_numpy().astype(np.float32) * (0.3048 if feet else 1.0)
+    east, south = _rise(heights.T).T / grid.spacing[0], _rise(heights) / grid.spacing[1]
+    light = (0.5**0.5 + (east + south) / 2) / np.sqrt(1 + east**2 + south**2)
+    shade = np.where(np.isnan(heights), 0, 1.5 + 254 * light.clip(0, 1))
+    return grid.wrap(shade.astype(np.uint8), name="hillshade")
+
+
+def _rise(heights: np.ndarray) -> np.ndarray:
+    """Return the step from row to row: centred, or one-sided beside an edge or a gap."""
+    steps = np.diff(heights, axis=0, prepend=heights[:1] * np.nan, append=heights[:1] * np.nan)
+    # These two skip a NaN, so the mean of what they give is of the measured steps.
+    mean = (np.fmin(steps[:-1], steps[1:]) + np.fmax(steps[:-1], steps[1:])) / 2
+    return np.where(np.isnan(mean), 0, mean)

@@ -1,0 +1,97 @@
+"""A processed survey as one netCDF file."""
+
+import json
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import netCDF4
+import numpy as np
+import xarray as xr
+
+from geokarst import __version__, tiles
+from geokarst.atomic import replacing
+from geokarst.folder import file_names
+from geokarst.grid import Grid
+from geokarst.processing import Anomalies
+
+
+def write_netcdf(
+    anomalies: Anomalies,
+    path: str | os.PathLike[str],
+    *,
+    maps: xr.Dataset | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write raw layers, signals, half-widths, labels and ``maps``, tile by tile.
+
+    The variables are ``raw_<layer>``, ``signal_<layer>`` and ``half_width_<layer>``, named as the
+    layer's GeoTIFF is. Each has the layer's own name in its ``layer`` attribute. The file's
+    ``settings`` attribute is JSON.
+    """
+    grid = anomalies.grid
+    settings = {n: s.model_dump(mode="json", by_alias=True) for n, s in anomalies.settings.items()}
+    chunks = np.minimum(grid.shape, np.array(tiles.tile_shape(grid.shape)) // 2).tolist()
+    with replacing(path, overwrite=overwrite) as draft:
+        try:
+            with netCDF4.Dataset(draft, "w") as file:
+                file.Conventions, file.source = "CF-1.8", f"geokarst {__version__}"
+                file.settings = json.dumps(settings)
+                _write_coordinates(file, grid)
+                for name, layer, attrs in _variables(anomalies, maps):
+                    counts = layer.dtype == np.uint8
+                    variable = file.createVariable(
+                        name,
+                        np.uint8 if counts else tiles.float_type(layer.dtype),
+                        ("y", "x"),
+                        compression="zlib",
+                        complevel=1,
+                        chunksizes=chunks,
+                        fill_value=False if counts else np.nan,
+                        # Each variable would otherwise hold megabytes until the file is closed.
+                        chunk_cache=1,
+                    )
+                    variable.setncatts(
+                        {**attrs, "grid_mapping": "spatial_ref", "coordinates": "spatial_ref"}
+                    )
+                    for window in tiles.windows(grid.shape):
+                        variable[window] = tiles.read(layer, window)
+        except RuntimeError as error:
+            raise OSError(f"{draft.name} could not be written ({error})") from None
+
+
+def _write_coordinates(file: netCDF4.Dataset, grid: Grid) -> None:
+    units = grid.crs.units_factor[0] if grid.crs else "metre"
+    for axis, centres in ("y", grid.y), ("x", grid.x):
+        file.createDimension(axis, centres.size)
+        variable = file.createVariable(axis, "f8", (axis,))
+        variable[:] = centres
+        variable.setncatts(
+            {"axis": axis.upper(), "standard_name": f"projection_{axis}_coordinate", "units": units}
+        )
+    reference = file.createVariable("spatial_ref", "i4")
+    reference.assignValue(0)
+    reference.setncatts(grid.wrap(np.broadcast_to(0, grid.shape))["spatial_ref"].attrs)
+
+
+def _variables(
+    anomalies: Anomalies, maps: xr.Dataset | None
+) -> Iterator[tuple[str, xr.DataArray, dict[str, Any]]]:
+    site = anomalies.site
+    for name, stem in file_names(site.settings).items():
+        settings = site.settings[name]
+        attrs = {"layer": name, "kind": settings.kind}
+        attrs |= {"units": settings.units} if settings.units else {}
+        grids = {
+            "raw": site.survey[name],
+            "signal": anomalies.signals[name],
+            "half_width": anomalies.half_widths.get(name),
+        }
+        for part, layer in grids.items():
+            if layer is not None:
+                long_name = f"{name}, {part.replace('_', '-')}"
+                yield f"{part}_{stem}", layer, attrs | {"long_name": long_name}
+    if site.labels is not None:
+        yield "labels", site.labels, {"long_name": "1 for cave, 0 for no cave, NaN for unlabelled"}
+    for key, layer in ({} if maps is None else maps.data_vars).items():
+        yield str(key), layer, layer.attrs

@@ -1,0 +1,61 @@
+"""Pages of panels for the commands: laid out once, in inches, and saved without pyplot."""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from geokarst.grid import Grid
+from geokarst.plot.frame import proportion
+
+DPI = 150
+Margins = tuple[float, float, float, float]
+"""Inches to the left of, below, to the right of and above each panel."""
+MAP_MARGINS, CHART_MARGINS = (0.5, 0.55, 1.15, 0.45), (0.55, 0.5, 0.15, 0.42)
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Draw with Matplotlib's defaults, which the fixed layouts rely on, whatever the user's are."""
+    with mpl.rc_context(), warnings.catch_warnings():
+        mpl.rcdefaults()
+        mpl.rcParams["pdf.fonttype"] = 42
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def sheet(
+    count: int,
+    columns: int,
+    panel: tuple[float, float],
+    margins: Margins = CHART_MARGINS,
+    *,
+    above: float = 0,
+    below: float = 0,
+) -> tuple[Figure, list[Axes]]:
+    """Return a figure and its panels, row by row, with room for notes above and below."""
+    left, bottom, right, top = margins
+    across, down = left + panel[0] + right, bottom + panel[1] + top
+    width, height = across * columns, down * math.ceil(count / columns) + above + below
+    figure, panels = Figure((width, height), DPI), []
+    for row, column in (divmod(i, columns) for i in range(count)):
+        x, y = column * across + left, height - above - (row + 1) * down + bottom
+        panels.append(figure.add_axes((x / width, y / height, panel[0] / width, panel[1] / height)))
+    return figure, panels
+
+
+def map_panel(grids: Sequence[Grid], width: float, height: float) -> tuple[float, float]:
+    """Return the smallest panel that shows each grid as large as it can be within a size."""
+    shapes = [proportion(grid) for grid in grids]
+    return min(width, height / min(shapes)), min(height, width * max(shapes))
+
+
+def save(figure: Figure, path: Path) -> None:
+    """Write a figure in the format that its suffix names."""
+    quick = {"pil_kwargs": {"compress_level": 1}} if path.suffix.lower() == ".png" else {}
+    figure.savefig(path, **quick)  # type: ignore[arg-type]

@@ -1,0 +1,94 @@
+"""Split the high ground of a score map into its distinct highs."""
+
+import numpy as np
+from numba import njit
+
+LOWEST = 0.5
+"""Below this, a cell is more like the background than like cave."""
+BEST_SHARE = 0.15
+SADDLE = 0.25
+LARGEST_SHARE, LARGEST_CELLS = 0.02, 50
+"""A zone over both of these is too large to be one target."""
+
+
+def label_zones(scores: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
+    """Return a number above 0 for the cells of each distinct high, and 0 elsewhere.
+
+    The floor is the score that the best 15% of the ``ordinary`` cells reach, and at least 0.5.
+    Two highs are distinct if the way between them dips below the lower peak by a quarter of the
+    span from the floor to the highest score. Each keeps the cells around its peak that score
+    nearer to it than to the floor, or within such a dip of it. A zone that is too large is
+    split again in the same way, with its median as the floor.
+
+    Examples
+    --------
+    >>> scores = np.array([[0.9, 0.85, 0.88, 0.55, 0.8, 0.75] + [0.1] * 50])
+    >>> label_zones(scores, scores > 0)[0, :7].tolist()
+    [1, 1, 1, 0, 5, 5, 0]
+    """
+    zones, usual = np.zeros(scores.shape, np.int32), scores[ordinary & np.isfinite(scores)]
+    if usual.size == 0:
+        return zones
+    middle, best = np.quantile(usual, [0.5, 1 - BEST_SHARE])
+    floor, largest = max(best, LOWEST), max(LARGEST_SHARE * usual.size, LARGEST_CELLS)
+    # On a map that is mostly one value, that value is no high.
+    cells = np.flatnonzero((scores >= floor) & (scores > middle))
+    cells = cells[np.argsort(-scores.ravel()[cells], kind="stable")]
+    waiting = [(cells, floor)] if cells.size else []
+    while waiting:
+        cells, floor = waiting.pop()
+        cells, summits = _highs(scores, cells, floor)
+        zones.ravel()[cells] = summits + 1
+        found, sizes = np.unique(summits, return_counts=True)
+        for members in (cells[summits == summit] for summit in found[sizes > largest]):
+            levels = scores.ravel()[members]
+            median = levels[levels.size // 2]
+            if levels[0] > median:
+                zones.ravel()[members] = 0
+                waiting.append((members[levels > median], median))
+    return zones
+
+
+def _highs(scores: np.ndarray, cells: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return those of ``cells``, in falling order, that belong to a high, and their summits."""
+    levels = scores.ravel()[cells].astype(float)
+    dip = SADDLE * (levels[0] - floor)
+    places = _flood(cells, levels, np.zeros_like(cells), dip, *scores.shape)
+    kept = levels >= np.minimum((levels[places] + floor) / 2, levels[places] - dip)
+    cells, levels, summits = cells[kept], levels[kept], cells[places[kept]]
+    # Trimming can leave islands, whose own highest cell is not the summit.
+    joined = cells[_flood(cells, levels, summits, np.inf, *scores.shape)] == summits
+    return cells[joined], summits[joined]
+
+
+@njit(nogil=True, cache=True)
+def _flood(
+    cells: np.ndarray, levels: np.ndarray, groups: np.ndarray, dip: float, rows: int, columns: int
+) -> np.ndarray:
+    """Return, for cells in falling order, the place in that order of each one's summit.
+
+    A cell follows its highest neighbour in its own group, and joins two summits if the lower
+    stands no more than ``dip`` above it.
+    """
+    count = cells.size
+    place = np.full(rows * columns, count, np.int32)
+    above = np.arange(count)
+    for i in range(count):
+        row, column = divmod(cells[i], columns)
+        steepest = highest = i
+        for joining in (False, True):
+            for r in range(max(row - 1, 0), min(row + 2, rows)):
+                for c in range(max(column - 1, 0), min(column + 2, columns)):
+                    other = summit = place[r * columns + c]
+                    if other == count or groups[other] != groups[i]:
+                        continue
+                    while above[summit] != summit:
+                        above[summit] = above[above[summit]]
+                        summit = above[summit]
+                    steepest, highest = min(steepest, other), min(highest, summit)
+                    if joining and levels[summit] - levels[i] <= dip:
+                        above[summit] = highest
+        above[i], place[cells[i]] = steepest, i
+    for i in range(count):
+        above[i] = above[above[i]]
+    return above
