@@ -110,7 +110,13 @@ class TrainingSet:
 
         roles, scored = keep_all(classify, marks.shape, [np.uint8, np.uint8])
         cells = _sample(roles, scored, seed)
-        return cls(anomalies, cells, anomalies.table_at(cells.rows, cells.columns), roles, scored)
+        table = anomalies.table_at(cells.rows, cells.columns)
+        if not any(np.fmax.reduce(c.values) > np.fmin.reduce(c.values) for c in table.values()):
+            raise InputError(
+                "No layer varies once its trend is removed, so there is nothing to learn from. "
+                "Check that the recipe reads the right columns or bands."
+            )
+        return cls(anomalies, cells, table, roles, scored)
 
 
 def subset(table: Table, rows: np.ndarray) -> Table:

@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+import rasterio
 import rioxarray  # noqa: F401
 import xarray as xr
 from hypothesis import settings
@@ -37,3 +38,54 @@ def require(program):
     """Skip without an outside reference program, except in CI."""
     if shutil.which(program) is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+
+
+def write_site(folder, layers, recipe="", cave=None):
+    """Save layers as GeoTIFFs with a recipe. Each is a grid, or a grid and its recipe lines."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, layer in layers.items():
+        grid, lines = layer if isinstance(layer, tuple) else (layer, "")
+        recipe += f"\n[layers.{name}]\n{lines}\n"
+        if grid is not None:
+            grid.rio.to_raster(folder / f"{name}.tif")
+            recipe += f'path = "{name}.tif"\n'
+    if cave is not None:
+        cave.astype("uint8").rio.to_raster(folder / "cave.tif")
+        recipe += '\n[labels]\ncave = "cave.tif"\n'
+    (folder / "survey.toml").write_text(recipe, encoding="utf-8")
+    return folder / "survey.toml"
+
+
+def planted_site(shape=(40, 50), seed=0, strength=3.0, **place):
+    """Two noisy layers with an anomaly over an off-centre gallery, heights, and that gallery."""
+    random = np.random.default_rng(seed)
+    row, column = np.indices(shape)
+    offset = column - 0.3 * shape[1] - 3 * np.sin(row / 6)
+    bump = strength * np.exp(-((offset / 2) ** 2))
+    layers = {
+        "sp": 20 - 5 * bump + 0.2 * row + 5 * random.normal(size=shape),
+        "gamma": 10 + bump + 2 * random.normal(size=shape),
+        "topography": 60 + 0.02 * column + 0.3 * random.normal(size=shape),
+    }
+    grids = {name: make_grid(values, **place) for name, values in layers.items()}
+    return grids, make_grid(abs(offset) < 1.5, **place)
+
+
+def geokarst(*arguments):
+    """Run a command in this process."""
+    from typer.testing import CliRunner
+
+    from geokarst.cli import app
+
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def read_map(path):
+    with rasterio.open(path) as file:
+        return file.read(1)
+
+
+def snapshot(folder):
+    """Every visible file's bytes."""
+    files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return {p.as_posix(): (folder / p).read_bytes() for p in files if p.parts[0][0] != "."}

@@ -9,21 +9,16 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
     model_validator,
 )
-from rasterio import Env
-from rasterio.crs import CRS
-from rasterio.errors import CRSError
 
 from geokarst import neurons
-from geokarst.derive.rules import Derivation, order
+from geokarst.derive.rules import Derivation, Length, Number, order
 from geokarst.errors import InputError, about, suggest
 from geokarst.layers import Cutoff, Degree, Kind, LayerSettings, Rule, Weights, lower_case
 from geokarst.limits import MAX_LAYERS
 from geokarst.schema import Schema, parse
+from geokarst.survey.grids import parse_crs
 from geokarst.survey.text import read_text
 
 _DERIVATION_KEYS = {field.alias or name for name, field in Derivation.model_fields.items()}
@@ -31,21 +26,15 @@ _FILE_KEYS = {"path", "crs", "band", "sheet", "x", "y", "value"}
 
 
 def _check_crs(text: str) -> str:
-    try:
-        with Env():  # keeps GDAL from printing its own complaint
-            CRS.from_user_input(text)
-    except (CRSError, ValueError):
-        raise InputError(f'{text!r} is not a known CRS. Write a code like "EPSG:32617".') from None
+    parse_crs(text)
     return text
 
 
-CrsText = Annotated[
-    str,
-    BeforeValidator(lambda crs: f"EPSG:{crs}" if str(crs).isdigit() else crs),
-    AfterValidator(_check_crs),
-]
+_as_text = BeforeValidator(lambda value: str(value) if type(value) is int else value)
+CrsText = Annotated[str, _as_text, AfterValidator(_check_crs)]
+Column = Annotated[str, _as_text]
 Spacing = Annotated[
-    tuple[PositiveFloat, PositiveFloat],
+    tuple[Length, Length],
     BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value, value)),
 ]
 
@@ -71,21 +60,21 @@ class LayerSection(SignalSection):
     path: str | None = None
     crs: CrsText | None = None
     band: int | str | None = None
-    sheet: str | None = None
-    x: str | None = None
-    y: str | None = None
-    value: str | None = None
+    sheet: str | int | None = None
+    x: Column | None = None
+    y: Column | None = None
+    value: Column | None = None
     kind: Kind = "field"
     units: str = ""
     tolerance: Rule | None = None
     use: bool = True
     derive: Annotated[str | None, BeforeValidator(lower_case)] = None
     sources: Any = Field(None, alias="from")
-    bearing: float | None = None
-    depth: float | None = None
-    spacing: float | None = None
-    radius: float | None = None
-    coefficient: float | None = None
+    bearing: Number | None = None
+    depth: Number | None = None
+    spacing: Number | None = None
+    radius: Number | None = None
+    coefficient: Number | None = None
 
     @model_validator(mode="after")
     def _read_or_derived(self) -> Self:
@@ -124,17 +113,17 @@ class LabelsSection(Schema):
 
     cave: str
     no_cave: str | None = None
-    buffer: NonNegativeFloat = 0
+    buffer: Annotated[Number, Field(ge=0)] = 0
     crs: CrsText | None = None
-    x: str | None = None
-    y: str | None = None
+    x: Column | None = None
+    y: Column | None = None
 
 
 class ModelSection(Schema):
     """``[model]``."""
 
     kind: Annotated[neurons.Kind, BeforeValidator(lower_case)] = "network"
-    seed: NonNegativeInt = 0
+    seed: Annotated[int, Field(strict=True, ge=0)] = 0
 
 
 class Contents(Schema):

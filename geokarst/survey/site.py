@@ -125,7 +125,7 @@ def assemble(
         notes.extend(f"Layer {name!r}: {note}" for note in readings.notes)
         if readings.half_widths is None:
             return warp.resample(tiles.apply(lambda block: 0 * block, owns[name]), cells)
-        return warp.resample(readings.half_widths, cells)
+        return _not_negative(warp.resample(readings.half_widths, cells))
 
     for name in order(rules, list(settings)):
         rule = rules[name]
@@ -155,7 +155,7 @@ def assemble(
     return Site(
         xr.Dataset({name: aligned(name, owns[name]) for name in names}),
         {name: settings[name] for name in names},
-        {name: aligned(name, widths) for name, widths in carried.items()},
+        {name: _not_negative(aligned(name, widths)) for name, widths in carried.items()},
         audit=Audit(notes=notes),
     )
 
@@ -175,6 +175,11 @@ def _on_own_cells(layer: xr.DataArray, cell_size: tuple[float, float] | None) ->
     """
     cells = common_grid({"": Grid.of(layer)}, [""], spacing=cell_size)
     return layer if cells.matches(Grid.of(layer)) else _moved(layer, cells)
+
+
+def _not_negative(half_widths: xr.DataArray) -> xr.DataArray:
+    """Resampling extends slopes into the outer half cell, which can take a width below zero."""
+    return tiles.apply(lambda block: np.maximum(block, 0), half_widths)
 
 
 def _moved(layer: xr.DataArray, grid: Grid, *, classes: bool = False) -> xr.DataArray:

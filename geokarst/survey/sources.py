@@ -65,23 +65,23 @@ def open_file(
     else:
         table = tables(path, sheet=section.sheet)
         opened = stations_from(table, **columns, hint=name, classes=classes)
-    return replace(opened, crs=CRS.from_user_input(section.crs)) if section.crs else opened
+    return replace(opened, crs=grids.parse_crs(section.crs)) if section.crs else opened
 
 
 def settle_crs(
     opened: Raster | Stations, files: Mapping[str, Raster | Stations], default: Any
 ) -> CRS | None:
     """Return a file's CRS: its own, else the recipe's, else the one that the others share."""
-    if opened.crs:
+    if _on_earth(opened.crs):
         return opened.crs
     shared: list[CRS] = []
     for other in files.values():
-        shared += [other.crs] if other.crs and other.crs not in shared else []
+        shared += [other.crs] if _on_earth(other.crs) and other.crs not in shared else []
     extent = _extent(opened)
     if default is None and len(shared) > 1:
         raise InputError("it has no CRS, and the other files differ in theirs. Set crs for it.")
     if default is None and shared:
-        placed = {name: _extent(other) for name, other in sorted(files.items()) if other.crs}
+        placed = {name: _extent(f) for name, f in sorted(files.items()) if _on_earth(f.crs)}
         if not any(overlap(extent, other) for other in placed.values()):
             name, other_extent = next(iter(placed.items()))
             raise InputError(
@@ -89,7 +89,9 @@ def settle_crs(
                 f"{name!r} ({describe_bounds(other_extent)}). Set crs for it in the recipe."
             )
         return shared[0]
-    crs = None if default is None else CRS.from_user_input(default)
+    # A local grid may still state its unit, which the other files then share.
+    local = (other.crs for other in (opened, *files.values()) if other.crs)
+    crs = next(local, None) if default is None else grids.parse_crs(default)
     west, south, east, north = extent
     could_be_degrees = west >= -180 and east <= 360 and south >= -90 and north <= 90
     tiny = max(east - west, north - south) < 1 or _step(opened) < 0.02
@@ -123,6 +125,10 @@ def place(opened: Raster | Stations, crs: CRS | None, classes: bool) -> Source:
         stations,
         gridded.strays,
     )
+
+
+def _on_earth(crs: CRS | None) -> bool:
+    return bool(crs and (crs.is_projected or crs.is_geographic))
 
 
 def _extent(opened: Raster | Stations) -> tuple[float, float, float, float]:

@@ -1,0 +1,159 @@
+"""Time geokarst beside its peers, and print the tables of docs/speed.md.
+
+    python benchmarks/speed.py SCRATCH_FOLDER [--only commands,calls,small,memory]
+
+It needs the "benchmark" extra, GMT, an idle Linux machine and 20 GB in the scratch folder.
+"""
+
+import argparse
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import script
+from cases import CUTOFF, write_case
+from timing import GEOKARST, call, command, heading, medians, precompile, row
+
+SCRIPT = [sys.executable, script.__file__]
+
+
+def versus(job, ours, peer_name, peer, needed):
+    ratio = peer.seconds / ours.seconds
+    met = "" if needed is None else "yes" if ratio >= needed else "**no**"
+    target = "" if needed is None else f"{needed}×"
+    row(
+        job,
+        f"{ours.seconds:.3g} s",
+        peer_name,
+        f"{peer.seconds:.3g} s",
+        f"{ratio:.1f}×",
+        target,
+        met,
+    )
+
+
+def commands(scratch, repeats):
+    recipe = write_case(scratch / "large")
+    survey, theirs = recipe.parent, scratch / "theirs"
+
+    def ours(name, *arguments):
+        return partial(command, *GEOKARST, name, *arguments, "-o", scratch / name, "--overwrite")
+
+    def peer(name, *arguments):
+        return partial(command, *SCRIPT, name, survey, theirs, *arguments)
+
+    # A Gaussian's width in GMT is six standard deviations; -Np keeps the gaps.
+    width = 6 * script.SIGMA * script.CELL
+    each = (
+        f"gmt grdtrend $f -N3 -Dresidual.nc && gmt grdfilter residual.nc -D0 -Fg{width} -Np "
+        "-G$(basename $f .tif).nc"
+    )
+    gmt = partial(
+        command, "bash", "-ec", f'for f in "{survey}"/layer*.tif; do {each}; done', cwd=theirs
+    )
+    process, by_script, by_gmt = medians(repeats, ours("process", recipe), peer("process"), gmt)
+    versus("`process`", process, "the script", by_script, 2)
+    versus("`process`", process, "GMT", by_gmt, 4)
+    run, by_script = medians(repeats, ours("run", recipe), peer("run"))
+    versus("`run`", run, "the script", by_script, 2)
+    forest = theirs / "forest.pickle"
+    predict, by_script, by_wrapper = medians(
+        repeats,
+        ours("predict", scratch / "run/model.json", recipe, "--map-only"),
+        peer("predict", forest),
+        peer("predict-sklearn-raster", forest),
+    )
+    versus("`predict --map-only`", predict, "the script", by_script, 4)
+    versus("`predict --map-only`", predict, "sklearn-raster", by_wrapper, None)
+
+
+def calls(scratch, repeats):
+    import pandas as pd
+    import rasterio
+    import verde
+
+    import geokarst as gk
+
+    survey = write_case(scratch / "large").parent
+    grid = gk.read_grid(survey / "layer0.tif")
+    values = grid.to_numpy()
+
+    def compare(job, ours, peer_name, peer, needed, clock=time.perf_counter):
+        ours()  # loads the compiled kernels
+        costs = medians(repeats, partial(call, ours, clock), partial(call, peer, clock))
+        versus(job, costs[0], peer_name, costs[1], needed)
+
+    def by_verde():
+        rows, columns = np.nonzero(np.isfinite(values))
+        places = (
+            (grid.x - grid.x.mean()).to_numpy()[columns],
+            (grid.y - grid.y.mean()).to_numpy()[rows],
+        )
+        residual = values.copy()
+        residual[rows, columns] -= verde.Trend(1).fit(places, values[rows, columns]).predict(places)
+
+    compare("`detrend`", lambda: gk.signal.detrend(grid), "Verde", by_verde, 20)
+    lowpass = partial(gk.signal.lowpass, grid, CUTOFF)
+    compare("`lowpass`", lowpass, "SciPy", partial(script.lowpass, values), 3)
+
+    layers = [gk.read_grid(path) for path in sorted(survey.glob("layer*.tif"))]
+    stack = np.stack([gk.signal.lowpass(gk.signal.detrend(v), CUTOFF) for v in layers], axis=-1)
+    with rasterio.open(survey / "layer0.tif") as source:
+        table, is_cave = script.training_rows(stack, survey, source)
+    cells = stack[:250].reshape(-1, len(layers))
+    cells = pd.DataFrame(cells[np.isfinite(cells).any(axis=1)])
+    network = gk.FuzzyNetwork(random_state=0).fit(pd.DataFrame(table), is_cave)
+    forest = script.make_forest().set_params(n_jobs=1).fit(pd.DataFrame(table), is_cave)
+    compare(
+        f"`FuzzyNetwork.predict_proba`, CPU for {len(cells):,} cells",
+        partial(network.predict_proba, cells),
+        "the forest",
+        partial(forest.predict_proba, cells),
+        20,
+        time.process_time,
+    )
+
+
+def small(scratch, repeats):
+    command(*GEOKARST, "demo", scratch / "demo", "--overwrite")
+    recipe, out = scratch / "demo/survey.toml", scratch / "demo/results"
+    run, imports, help_ = medians(
+        repeats,
+        partial(command, *GEOKARST, "run", recipe, "-o", out, "--overwrite"),
+        partial(command, sys.executable, "-c", "import rioxarray, sklearn, matplotlib.pyplot"),
+        partial(command, *GEOKARST, "--help"),
+    )
+    heading("Small jobs", "Time", "Against")
+    share = f"{run.seconds / imports.seconds:.1f} times the {imports.seconds:.2f} s"
+    row("`run` on the example site", f"{run.seconds:.2f} s", f"{share} of the imports; at most 4")
+    row("`--help`", f"{help_.seconds:.2f} s", "")
+
+
+def memory(scratch, _):
+    heading("`run` on five layers of", "Time", "Peak memory")
+    for name, shape in [("large", (4000, 4000)), ("county", (12_650, 12_650))]:
+        recipe = write_case(scratch / name, shape)
+        cost = command(*GEOKARST, "run", recipe, "-o", scratch / "run", "--overwrite")
+        cells = f"{np.prod(shape) / 1e6:.0f} million cells"
+        row(cells, f"{cost.seconds:.1f} s", f"{cost.mebibytes:.0f} MiB")
+
+
+def main():
+    parts = {part.__name__: part for part in (commands, calls, small, memory)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("--only", default=",".join(parts))
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    scratch = options.scratch.absolute()
+    precompile()
+    command(*GEOKARST, "demo", scratch / "demo", "--overwrite")  # compiles the kernels
+    heading("Job", "geokarst", "Peer", "Its time", "Ratio", "Target", "Met")
+    for name in options.only.split(","):
+        parts[name](scratch, options.repeats)
+
+
+if __name__ == "__main__":
+    main()
