@@ -24,6 +24,7 @@ _MODULES = (
 _HOMES = {
     "InputError": "errors",
     "LayerSettings": "layers",
+    "TrainingSet": "training",
     "read_grid": "survey.grids",
     "read_stations": "survey.stations",
     "read_labels": "survey.labels",

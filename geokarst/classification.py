@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, Self
+from typing import Final, Literal, Self
 
 import numpy as np
 import xarray as xr
@@ -28,7 +28,7 @@ from geokarst.survey.site import Site, as_site
 from geokarst.training import TrainingSet, subset
 from geokarst.validation import Validation
 
-FORMAT = 1
+FORMAT: Final = 1
 
 _MAPS = {
     "caveness": (np.float32, "Caveness (a score from 0 to 1, not a probability)"),

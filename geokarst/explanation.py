@@ -38,11 +38,8 @@ def responses(model: Model, training: TrainingSet) -> dict[str, Response]:
             continue
         is_classes = column.kind != "continuous"
         at_cave = column.values[known & training.cells.is_cave]
-        values = (
-            np.unique(column.values[known])
-            if is_classes
-            else np.unique(np.linspace(*np.percentile(column.values[known], [2, 98]), POINTS))
-        )
+        low, high = np.percentile(column.values[known], [2, 98])
+        values = np.unique(column.values[known] if is_classes else np.linspace(low, high, POINTS))
         size = reference[name].values.size
         table = dict(subset(reference, np.tile(np.arange(size), values.size)))
         usual = None if column.half_width is None else np.median(column.half_width[known])

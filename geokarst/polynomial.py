@@ -27,7 +27,8 @@ class Surface:
 
     def __call__(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return the surface's values at points in map coordinates."""
-        return polyval2d(*np.broadcast_arrays(*self._local(x, y)), self.coefficients)
+        u, v = np.broadcast_arrays(*self._local(x, y))
+        return polyval2d(u, v, self.coefficients)
 
     def subtract_from(self, layer: xr.DataArray) -> xr.DataArray:
         """Return ``layer`` minus the surface."""

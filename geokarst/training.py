@@ -119,7 +119,7 @@ class TrainingSet:
         return cls(anomalies, cells, table, roles, scored)
 
 
-def subset(table: Table, rows: np.ndarray) -> Table:
+def subset(table: Table, rows: np.ndarray | slice) -> Table:
     """Return some rows of a table."""
     return {name: column[rows] for name, column in table.items()}
 

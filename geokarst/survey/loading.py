@@ -212,7 +212,7 @@ class _Loader:
         with self.audit.attempt():
             if grid is None or not layers:
                 return None
-            site = assemble(layers, settings, grid, mask and mask.cells)
+            site = assemble(layers, settings, grid, mask.cells if mask else None)
             self.audit.notes += site.audit.notes
             for name, layer_settings in site.settings.items():
                 with self.audit.attempt(f"Layer {name!r}"):

@@ -47,7 +47,7 @@ class Source:
         stations = self.stations
         if stations and site.crs and stations.crs != site.crs:
             stations = stations.to_crs(site.crs)
-        return stations and (stations.x, stations.y)
+        return (stations.x, stations.y) if stations else None
 
 
 def open_file(
