@@ -13,7 +13,7 @@ from geokarst.training import Cells, Role, TrainingSet, subset
 from geokarst.workspace import parallel_map
 
 SHIFTS = 19
-"""Luck beats all of 19 shifted copies one time in 20."""
+"""Luck beats all of 19 shifted copies about one time in 20."""
 CANDIDATES = 8
 """Offsets tried for each one used."""
 CLEAR_ENOUGH = 0.7
@@ -29,6 +29,10 @@ def shifted_aucs(
 
     Labels that leave the grid come back in on its other side. Each copy keeps the cave's shape
     and folds, and the layers' smoothness, so only their link is broken.
+
+    A copy that misses 0.5 from below counts as if it had missed from above. Luck has no direction,
+    but the copies do: removing a trend takes more out of a small site's edges, where they land,
+    than out of its middle. Taken as they are, pure noise beats them all one time in six.
     """
     random = np.random.default_rng([seed, 1])
     anomalies, shape = training.anomalies, np.array(training.roles.shape)[:, None, None]
@@ -60,7 +64,8 @@ def shifted_aucs(
             scores.append(auc(model.score(subset(table, rows[tested])), is_cave[tested]))
         return float(np.mean(scores)) if scores else np.nan
 
-    return [score for score in parallel_map(validate_copy, range(len(roles))) if score == score]
+    scores = parallel_map(validate_copy, range(len(roles)))
+    return [max(score, 1 - score) for score in scores if score == score]
 
 
 def _thinned(cells: Cells, random: np.random.Generator) -> Cells:
