@@ -1,0 +1,92 @@
+"""The results of ``geokarst compare``: a table, and the models' maps side by side."""
+
+import csv
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from geokarst import comparison, plot
+from geokarst.comparison import NORTH_SOUTH, SPATIAL, Result
+from geokarst.plot import sheets
+from geokarst.training import TrainingSet
+from geokarst.validation import FEWEST_CAVE_CELLS
+
+COLUMNS = 4
+
+
+def write_comparison(
+    training: TrainingSet, folder: Path, seeds: Sequence[int], record: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Write ``comparison.csv`` and the maps into ``folder``, and return entries for run.json."""
+    folds = comparison.splits(training)
+    results = comparison.compare(training, seeds, folds=folds)
+    rows = [_figures(result) for result in results]
+    with (folder / "comparison.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    notes = ["MSE and accuracy weigh both classes equally; ± is over the seeds, not the ground."]
+    with sheets.house_style():
+        sheets.save(side_by_side(training, seed=seeds[0]), folder / "maps.png")
+        if NORTH_SOUTH in folds:
+            taught = folds[NORTH_SOUTH][0].taught
+            figure = side_by_side(training, taught, seed=seeds[0])
+            sheets.save(figure, folder / "maps_north_south.png")
+            caves = training.cells.is_cave[taught].sum()
+            notes.append(
+                f"The north/south split trains on {caves} cave cells and {taught.size - caves} "
+                "others, and tests on all the rest. Like the paper's, it has no buffer."
+            )
+        else:
+            notes.append(
+                f"No north/south split: it needs {FEWEST_CAVE_CELLS} cave cells and over "
+                f"{comparison.SIDE_POINTS} others in the north, and more cave to the south."
+            )
+    notes.append(
+        "Only `geokarst run` tests whether a score is better than luck."
+        if SPATIAL in folds
+        else "No spatial folds: the labels are too few or too close together."
+    )
+    return {
+        "seeds": list(seeds),
+        "comparison": rows,
+        "table": [result.as_text() for result in results],
+        "notes": [*record["notes"], *notes],
+    }
+
+
+def side_by_side(
+    training: TrainingSet, taught: np.ndarray | None = None, *, seed: int = 0
+) -> Figure:
+    """Return each model's map, trained on all the labels or on the cells at ``taught``."""
+    maps = comparison.maps(training, taught, seed=seed)
+    grid, cave = training.anomalies.grid, training.anomalies.site.cave
+    panel = sheets.map_panel([grid], 2.5, 2.8)
+    figure, panels = sheets.sheet(
+        len(maps), COLUMNS, (max(panel[0], 2), panel[1]), (0.55, 0.55, 0.45, 0.45), above=0.3
+    )
+    for ax, (name, caveness) in zip(panels, maps.items(), strict=True):
+        outline = cave and cave.geometries
+        plot.caveness_map(caveness, ax=ax, cave=outline, title=str(name), colorbar=ax is panels[-1])
+        if taught is not None:
+            cells = training.cells[taught]
+            ax.scatter(grid.x[cells.columns], grid.y[cells.rows], 7, "white", lw=0.5, ec="black")
+    heading = (
+        "Trained on all the labels, so a match with the known cave proves nothing."
+        if taught is None
+        else "Trained on the dots alone."
+    )
+    figure.suptitle(heading, y=1 - 0.1 / figure.get_figheight(), fontsize=11)
+    return figure
+
+
+def _figures(result: Result) -> dict[str, Any]:
+    row: dict[str, Any] = {"split": result.split, "model": result.model}
+    for name in ("mse", "accuracy", "auc"):
+        values = getattr(result, name)
+        row[name] = round(float(values.mean()), 4)
+        row[f"{name}_sd"] = round(float(values.std(ddof=1)), 4) if values.size > 1 else None
+    return row
