@@ -41,10 +41,11 @@ __all__ = [*_HOMES, *_MODULES]
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'geokarst' has no attribute {name!r}")
-    # Gives users' grids their `.rio`. The commands do without, and start half a second sooner.
+    if name in _MODULES:
+        return import_module(f"geokarst.{name}")
+    # Gives the grids that users read their `.rio`. The commands do without, and start sooner.
     import_module("rioxarray")
-    module = import_module(f"geokarst.{_HOMES.get(name, name)}")
-    return getattr(module, name) if name in _HOMES else module
+    return getattr(import_module(f"geokarst.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

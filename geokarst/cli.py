@@ -3,6 +3,8 @@
 Each command imports what it needs when it runs, so that ``--help`` answers at once.
 """
 
+import io
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -228,5 +230,10 @@ def plot(
 
 
 def main() -> None:
-    """Run the command line."""
+    """Run the command line, in a process of its own."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe's encoding may lack × or µ
+    if not any(argument.startswith("--scheduler") for argument in sys.argv):
+        # xarray spends half a second importing dask if it can, and only a cluster needs it.
+        sys.modules["dask"] = None  # type: ignore[assignment]
     app(prog_name="geokarst")

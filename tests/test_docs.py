@@ -27,7 +27,7 @@ def commands(page):
 
 
 def having(find):
-    return pytest.mark.parametrize("page", filter(find, PAGES), ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", [*filter(find, PAGES)], ids=lambda page: page.name)
 
 
 @having(lambda page: blocks(page, "python"))

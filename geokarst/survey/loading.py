@@ -192,7 +192,8 @@ class _Loader:
             self.audit.files += [path, *path.parent.glob(f"{glob.escape(path.stem)}.*")]
             if grid is None:
                 return None
-            options = section.model_dump(include={"x", "y", "buffer"}) if section else {}
+            keys = {"x", "y", "buffer"} if key == "labels.cave" else {"x", "y"}
+            options = section.model_dump(include=keys) if section else {}
             crs = (section and section.crs) or self.contents.crs
             outline = open_outline(path, grid, crs=crs, **options)
             if section:

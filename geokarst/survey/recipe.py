@@ -33,6 +33,7 @@ def _check_crs(text: str) -> str:
 _as_text = BeforeValidator(lambda value: str(value) if type(value) is int else value)
 CrsText = Annotated[str, _as_text, AfterValidator(_check_crs)]
 Column = Annotated[str, _as_text]
+File = Annotated[str, Field(min_length=1)]
 Spacing = Annotated[
     tuple[Length, Length],
     BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value, value)),
@@ -57,7 +58,7 @@ class SignalSection(Schema):
 class LayerSection(SignalSection):
     """``[layers.NAME]``: a file to read, or a layer to derive."""
 
-    path: str | None = None
+    path: File | None = None
     crs: CrsText | None = None
     band: int | str | None = None
     sheet: str | int | None = None
@@ -99,7 +100,7 @@ class GridSection(Schema):
 
     like: str | None = None
     spacing: Spacing | None = None
-    mask: str | None = None
+    mask: File | None = None
 
     @model_validator(mode="after")
     def _one_choice(self) -> Self:
@@ -111,8 +112,8 @@ class GridSection(Schema):
 class LabelsSection(Schema):
     """``[labels]``: where caves are known to be, and known not to be."""
 
-    cave: str
-    no_cave: str | None = None
+    cave: File
+    no_cave: File | None = None
     buffer: Annotated[Number, Field(ge=0)] = 0
     crs: CrsText | None = None
     x: Column | None = None
