@@ -59,6 +59,17 @@ class Tolerance:
             return cls(float(match[1]), "units")
         return cls(float(match[1]) / 100, "anomaly" if match[3] == "anomaly" else "reading")
 
+    @classmethod
+    def relative(cls, rule: "float | str | Tolerance") -> "Tolerance":
+        """Read a ``tolerance`` argument in Python, where a plain number is a fraction."""
+        if isinstance(rule, Tolerance):
+            return rule
+        if isinstance(rule, str):
+            return cls.parse(rule)
+        if not 0 <= rule < 1:
+            raise InputError(f"tolerance={rule} is outside [0, 1). For 5%, pass 0.05.")
+        return cls(float(rule))
+
     def __str__(self) -> str:
         if self.of == "units":
             return f"{self.amount:.12g}"
@@ -129,11 +140,7 @@ def triangular(readings: Any, *, tolerance: float | str | Tolerance = ACCEPTANCE
     >>> lower.tolist(), upper.tolist()
     ([95.0, -105.0], [105.0, -95.0])
     """
-    rule = Tolerance.parse(tolerance) if isinstance(tolerance, str) else tolerance
-    if not isinstance(rule, Tolerance):
-        if not 0 <= rule < 1:
-            raise InputError(f"tolerance={tolerance} is outside [0, 1). For 5%, pass 0.05.")
-        rule = Tolerance(rule)
+    rule = Tolerance.relative(tolerance)
 
     def corner(values: Any, side: int) -> Any:
         if hasattr(values, "data_vars"):
@@ -194,7 +201,7 @@ def separation(a: tuple[Any, ...], b: tuple[Any, ...]) -> Any:
     """
     above = (a[0] - b[1]) / (a[2] + (b[3] + _TINY))
     below = (b[0] - a[1]) / (a[3] + (b[2] + _TINY))
-    return np.maximum(np.maximum(above, below), _ZERO)
+    return np.maximum(above, _ZERO) + np.maximum(below, _ZERO)  # one at most is positive
 
 
 def linear_fall(spreads: Any) -> Any:

@@ -1,102 +1,123 @@
-"""A trained model, as plain data."""
+"""A trained model: plain data that can be stored, and that scores tables."""
 
-from typing import Any, Literal
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, Self
 
-import numba
 import numpy as np
-from pydantic import BaseModel
+from pydantic import Field, model_validator
 
-from geokarst.neurons.table import Table
+from geokarst.errors import InputError
+from geokarst.neurons import kernel
+from geokarst.neurons.bodies import ScalarProduct, Similarities
+from geokarst.neurons.explain import Explained, explain
+from geokarst.neurons.table import Column, Table, count_rows
+from geokarst.neurons.variables import STEP_WEIGHT, Stored, Variable, encode, steps
 
 Kind = Literal["network", "fuzzy", "heterogeneous", "classical"]
+FUZZY_KINDS = ("network", "fuzzy")
+"""The kinds that compare fuzzy inputs. The others see only their centres."""
+_VALUES_PER_CHUNK = 2**17
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
-def _hidden(x: Any, h: Any, neurons: Any, variables: Any, centres: Any, size: int) -> Any:
-    total = np.zeros((size, x.shape[1]), np.float32)
-    count = np.zeros((size, x.shape[1]), np.float32)
-    for k in range(len(neurons)):
-        t, n, v, w = total[neurons[k]], count[neurons[k]], x[variables[k]], h[variables[k]]
-        for i in range(len(v)):
-            g = np.float32(0.5) - min(
-                np.float32(1), abs(v[i] - centres[k]) / (np.float32(1) + w[i])
-            )
-            t[i] += g if v[i] == v[i] else np.float32(0)
-            n[i] += np.float32(v[i] == v[i])
-    return total / (np.abs(total) + np.float32(0.153) * count + np.float32(1e-9))
+class Model(Stored):
+    """A trained neuron or network. Make one with :func:`geokarst.neurons.train`.
 
-
-class Model(BaseModel):
-    """A network of fuzzy heterogeneous neurons."""
+    Each row's result depends on that row alone, and any number of threads may score at once.
+    """
 
     kind: Kind
-    ranges: dict[str, tuple[float, float, float, float]]
-    terms: list[tuple[int, int, float]] = []
-    output: list[float] = []
-    bias: float = 0
+    variables: tuple[Variable, ...] = Field(min_length=1)
+    body: Similarities | ScalarProduct
 
-    def _inputs(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
-        x, h = [], []
-        for name, (_, low, high, _) in self.ranges.items():
-            column, span = table[name], (high - low) or 1.0
-            values = column.values.astype(float)
-            x.append(values if column.kind == "nominal" else np.clip((values - low) / span, 0, 1))
-            h.append(values * 0 if column.half_width is None else column.half_width / span)
-        return np.array(x, np.float32), np.array(h, np.float32)
-
-    def _hidden(self, x: np.ndarray, h: np.ndarray) -> np.ndarray:
-        j, k, c = np.array(self.terms).T
-        return _hidden(x, h, j.astype(int), k.astype(int), c.astype("f4"), int(j.max()) + 1)
-
-    def _score(self, x: np.ndarray, h: np.ndarray) -> np.ndarray:
-        net = np.empty(x.shape[1], np.float32)
-        for start in range(0, len(net), 2048):
-            rows = slice(start, start + 2048)
-            hidden = self._hidden(x[:, rows].copy(), h[:, rows].copy())
-            net[rows] = np.einsum("j,ji->i", np.array(self.output), hidden) + self.bias
-        return np.where(np.isnan(x).all(axis=0), np.nan, 0.5 + 0.5 * np.tanh(net))
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        body = self.body
+        if len({variable.name for variable in self.variables}) < len(self.variables):
+            raise ValueError("two variables have the same name")
+        if not body.fits(self.variables):
+            raise ValueError("the weights do not match the variables")
+        if isinstance(body, ScalarProduct):
+            sound = self.kind == "classical"
+        else:
+            single = [neuron.gain for neuron in body.neurons] == [1] and body.bias == 0
+            sound = self.kind == "network" or (single and self.kind != "classical")
+        if not sound:
+            raise ValueError(f"the weights are not those of a {self.kind} model")
+        return self
 
     def score(self, table: Table) -> np.ndarray:
-        """Return each row's caveness, NaN where there is nothing to compare."""
-        return self._score(*self._inputs(table))
+        """Return each row's caveness as float32 in 0..1; NaN where there is nothing to compare."""
+        return self._evaluate(table, with_uncertainty=False)[0]
 
     def uncertainty(self, table: Table) -> np.ndarray:
-        """Return the standard deviation of the score when values move within their triangles."""
-        x, h = self._inputs(table)
-        steps = [h * axis[:, None] / 6**0.5 for axis in np.eye(len(x), dtype="f4")]
-        return np.sqrt(sum((self._score(x + d, h) - self._score(x - d, h)) ** 2 for d in steps)) / 2
+        """Return the second result of :meth:`assess`."""
+        return self.assess(table)[1]
+
+    def assess(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
+        """Return the score and its uncertainty, for the cost of :meth:`uncertainty` alone.
+
+        The uncertainty estimates the score's standard deviation when each value moves on its own,
+        with its membership function as its distribution. It is 0 for crisp rows.
+        """
+        score, uncertainty = self._evaluate(table, with_uncertainty=True)
+        return score, uncertainty
 
     def outside(self, table: Table) -> dict[str, np.ndarray]:
-        """Return, for each variable, the rows whose values training never saw the like of."""
-        return {
-            name: (table[name].values < low) | (table[name].values > high)
-            for name, (low, _, _, high) in self.ranges.items()
-        }
+        """Return, by variable, which rows lie beyond its training range or are of a new class."""
+        pairs = zip(self.variables, self._columns(table), strict=True)
+        return {variable.name: variable.outside(column.values) for variable, column in pairs}
 
-    def weights(self) -> dict[str, Any]:
-        """Return a single neuron's weights in the layers' own units; empty for a network."""
-        return {}
+    def weights(self) -> dict[str, Explained]:
+        """Return a single neuron's weights in the layers' own units; nothing for a network."""
+        return {} if self.kind == "network" else explain(self.body, self.variables)
 
+    def _columns(self, table: Table) -> list[Column]:
+        for variable in self.variables:
+            name = variable.name
+            if name not in table:
+                raise InputError(f"Layer {name!r} is absent, and the model was trained on it.")
+            column = table[name]
+            shaped = column.is_fuzzy and self.kind in FUZZY_KINDS
+            if column.kind != variable.kind or (shaped and column.shape != variable.shape):
+                raise InputError(
+                    f"Layer {name!r} is {column.kind} ({column.shape}), but was {variable.kind} "
+                    f"({variable.shape}) in training. Give it as it was then."
+                )
+        return [table[variable.name] for variable in self.variables]
 
-def train(table: Table, is_cave: np.ndarray, *, kind: Kind = "network", seed: int = 0) -> Model:
-    """Fit a model to labelled rows."""
-    rng = np.random.default_rng(seed)
-    ranges: Any = {
-        name: np.nanpercentile(table[name].values.astype(float), [0, 2, 98, 100]).tolist()
-        for name in sorted(table)
-        if np.isfinite(table[name].values).any()
-    }
-    model = Model(kind=kind, ranges=ranges)
-    x, h = model._inputs(table)
-    share = np.where(is_cave, 0.5 / is_cave.sum(), 0.5 / (~is_cave).sum())
-    for j, row in enumerate(rng.choice(len(share), 128, p=share)):
-        chosen = rng.permutation(len(x))[: 1 + j % 3]
-        model.terms += [(j, int(k), float(np.nan_to_num(x[k, row]))) for k in chosen]
-    hidden = model._hidden(x, h).astype(float)
-    mean = hidden @ share
-    hidden -= mean[:, None]
-    gram = (hidden * share) @ hidden.T
-    penalty = np.trace(gram) / min(is_cave.sum(), (~is_cave).sum()) + 1e-9
-    output = np.linalg.solve(gram + penalty * np.eye(128), hidden @ (share * (2 * is_cave - 1)))
-    model.output, model.bias = output.tolist(), float(-output @ mean)
-    return model
+    def _evaluate(self, table: Table, *, with_uncertainty: bool) -> np.ndarray:
+        columns, rows = self._columns(table), count_rows(table)
+        total, changes = self._net_input()
+        # A constant variable is no evidence, unless the model has nothing else.
+        telling = np.array([variable.minimum < variable.maximum for variable in self.variables])
+        telling |= not telling.any()
+        results = np.empty((1 + with_uncertainty, rows), np.float32)
+        size = max(_VALUES_PER_CHUNK // len(columns), 4096)
+        for start in range(0, rows, size):
+            part = slice(start, start + size)
+            chunk = [column[part] for column in columns]
+            inputs = encode(self.variables, chunk, fuzzy=self.kind in FUZZY_KINDS)
+            net = total(inputs) + self.body.bias
+            net[~np.isfinite(inputs[0])[telling].any(axis=0)] = np.nan
+            results[0, part] = self._output(net)
+            if with_uncertainty:
+                down, up = changes(inputs, steps(chunk))
+                variances = STEP_WEIGHT * (down**2 + up**2 - STEP_WEIGHT * (down + up) ** 2)
+                deviation = np.sqrt(sum(variances))
+                swing = self._output(net + deviation) - self._output(net - deviation)
+                results[1, part] = abs(swing) / 2
+        return results
+
+    def _net_input(self) -> tuple[Callable[..., np.ndarray], Callable[..., np.ndarray]]:
+        """Return the functions that give the net input, and its changes when values move."""
+        if isinstance(self.body, ScalarProduct):
+            return self.body.total, self.body.changes
+        layer = self.body.layer(self.variables)
+        return partial(kernel.total, layer), partial(kernel.changes, layer)
+
+    def _output(self, net: np.ndarray) -> np.ndarray:
+        if self.kind in ("fuzzy", "heterogeneous"):
+            return net.clip(0, 1)
+        # (1 + tanh) / 2, in the form that keeps small scores apart.
+        return 1 / (1 + np.exp(-2 * np.maximum(net, -40)))

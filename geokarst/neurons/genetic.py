@@ -1,0 +1,108 @@
+"""The paper's genetic algorithm, and the training of a single heterogeneous neuron with it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from geokarst.neurons import kernel
+from geokarst.neurons.bodies import Neuron, Similarities, Weight
+from geokarst.neurons.sample import Sample, dot
+
+POPULATION, CROSSOVER, MUTATION, SCALING = 50, 0.6, 0.01, 1.5
+"""From the paper."""
+GENERATIONS = 100
+_BITS = 16
+
+
+def evolve(
+    errors_of: Callable[[np.ndarray], np.ndarray],
+    genes: int,
+    random: np.random.Generator,
+    *,
+    population: int = POPULATION,
+    generations: int = GENERATIONS,
+) -> np.ndarray:
+    """Return the genes with the least error, each a binary fraction in [0, 1).
+
+    Parameters
+    ----------
+    errors_of
+        Takes the whole population's genes, one individual a row, and returns each one's error.
+    """
+    length, pairs = genes * _BITS, population // 2
+    bits = random.integers(2, size=(population, length), dtype=np.uint8)
+    for _ in range(generations):
+        fractions = np.packbits(bits, axis=1).view(">u2") / 2**_BITS
+        errors = errors_of(fractions)
+        best = errors.argmin()
+        elite = bits[best]
+        bits = bits[select(errors, random)]
+        mothers, fathers = bits[:pairs], bits[pairs : 2 * pairs]
+        cuts = random.integers(1, length, pairs) * (random.random(pairs) < CROSSOVER)
+        swapped = (mothers ^ fathers) & (np.arange(length) < cuts[:, None])
+        mothers ^= swapped
+        fathers ^= swapped
+        flips = random.choice(bits.size, random.binomial(bits.size, MUTATION), replace=False)
+        bits.reshape(-1)[flips] ^= 1
+        bits[0] = elite
+    return fractions[best]
+
+
+def select(errors: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Return shuffled parents, by stochastic universal sampling on linearly scaled fitness.
+
+    The average individual expects one child and the best ``SCALING``, or fewer if the worst would
+    otherwise expect less than none (Goldberg's rule).
+    """
+    lead = errors.mean() - errors
+    children = 1 + lead / max(lead.max() / (SCALING - 1), -lead.min(), 1e-12)
+    pointers = random.permutation(len(errors)) + random.random()
+    return np.searchsorted(children.cumsum()[:-1], pointers)
+
+
+def fit_neuron(
+    sample: Sample, random: np.random.Generator, *, fuzzy: bool, population: int, generations: int
+) -> Similarities:
+    """Return the neuron with the least class-balanced mean squared error that evolution finds.
+
+    Each variable has a gene for its weight and, in a fuzzy neuron, two for the weight's spreads.
+    """
+    owners = [index for index, v in enumerate(sample.variables) if v.minimum < v.maximum]
+    variables = [sample.variables[index] for index in owners]
+    if not variables:
+        return Similarities(weights=(), neurons=(Neuron(weights=()),), curvature=kernel.CURVATURE)
+    lowest, highest = np.array([variable.span for variable in variables]).T
+    ranges = highest - lowest
+    discrete = np.array([variable.kind != "continuous" for variable in variables])
+    spreads = np.where([variable.kind == "nominal" for variable in variables], 0, ranges)
+
+    def decode(genes: np.ndarray) -> np.ndarray:
+        genes = genes.reshape(len(genes), len(variables), -1)
+        centres = lowest + genes[..., 0] * (ranges + discrete)
+        corners = np.empty((*centres.shape, 4))
+        corners[..., :2] = np.where(discrete, np.floor(centres), centres)[..., None]
+        corners[..., 2:] = spreads[:, None]
+        if fuzzy:
+            corners[..., 2:] *= np.where(discrete[:, None], 1, 1 - genes[..., 1:])
+        return corners
+
+    # The population is one layer of neurons, whose weights are overwritten in each generation.
+    members = np.arange(population * len(owners)).reshape(population, len(owners))
+    gaussian = [variable.shape == "gaussian" for variable in variables]
+    layer = kernel.pack(
+        owners * population, np.zeros((members.size, 4)), gaussian * population, members
+    )
+    targets, shares = sample.is_cave.astype(np.float32), sample.shares.astype(np.float32)
+
+    def errors_of(genes: np.ndarray) -> np.ndarray:
+        layer.weights[:] = decode(genes).reshape(-1, 4)
+        return dot((kernel.outputs(layer, sample.inputs) - targets) ** 2, shares).astype(float)
+
+    count = len(variables) * (3 if fuzzy else 1)
+    best = evolve(errors_of, count, random, population=population, generations=generations)
+    weights = tuple(
+        Weight(variable=owner, low=low, high=high, left=left, right=right)
+        for owner, (low, high, left, right) in zip(owners, decode(best[None])[0], strict=True)
+    )
+    neuron = Neuron(weights=tuple(range(len(weights))))
+    return Similarities(weights=weights, neurons=(neuron,), curvature=kernel.CURVATURE)

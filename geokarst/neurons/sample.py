@@ -1,0 +1,65 @@
+"""The labelled rows that a model learns from, bounded in number and balanced between classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from geokarst.errors import InputError
+from geokarst.neurons.table import Table
+from geokarst.neurons.variables import Variable, encode
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Encoded training rows. Their ``shares`` add up to 1/2 in each class."""
+
+    variables: Sequence[Variable]
+    inputs: np.ndarray
+    is_cave: np.ndarray
+    shares: np.ndarray
+
+    @classmethod
+    def draw(
+        cls,
+        variables: Sequence[Variable],
+        table: Table,
+        is_cave: np.ndarray,
+        random: np.random.Generator,
+        *,
+        per_class: int,
+        fuzzy: bool,
+    ) -> Self:
+        """Take up to ``per_class`` rows of each class, from those that hold a value."""
+        measured = np.logical_or.reduce([np.isfinite(table[v.name].values) for v in variables])
+        classes = []
+        for label in (True, False):
+            rows = np.flatnonzero((is_cave == label) & measured)
+            if not len(rows):
+                raise InputError(
+                    f"there is no {'cave' if label else 'background'} row with a measured value. "
+                    "Training needs both classes."
+                )
+            if len(rows) > per_class:
+                rows = np.sort(random.choice(rows, per_class, replace=False))
+            classes.append(rows)
+        rows = np.concatenate(classes)
+        shares = np.concatenate([np.full(len(part), 0.5 / len(part)) for part in classes])
+        inputs = encode(variables, [table[v.name][rows] for v in variables], fuzzy=fuzzy)
+        return cls(variables, inputs, is_cave[rows], shares)
+
+    @property
+    def centres(self) -> np.ndarray:
+        """The inputs' positions, by variable by row."""
+        return (self.inputs[0] + self.inputs[1]) / 2
+
+    @property
+    def signs(self) -> np.ndarray:
+        """+1 for cave and −1 for background."""
+        return np.where(self.is_cave, 1.0, -1.0)
+
+
+def dot(array: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """Return ``array @ vector`` without BLAS, whose rounding depends on its thread count."""
+    return np.einsum("...i,i->...", array, vector)

@@ -1,0 +1,144 @@
+"""What training saw of each variable, and the numbers that the kernels make of its column."""
+
+from collections.abc import Sequence
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from geokarst.errors import InputError
+from geokarst.fuzzify import Shape
+from geokarst.limits import MAX_CLASSES
+from geokarst.neurons.table import Column, ColumnKind
+
+LARGEST = 1e30
+"""Beyond any measurement, and far enough inside single precision for sums to stay finite."""
+Number = Annotated[float, Field(ge=-1e3 * LARGEST, le=1e3 * LARGEST)]
+
+
+class Stored(BaseModel):
+    """Part of a saved model. Later releases must read these fields as they are."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Variable(Stored):
+    """One input, as it was in training.
+
+    Neurons compare *positions*: a continuous value minus ``origin``, or a class's rank among
+    ``classes``. They work in single precision, which would lose the anomalies on a large datum.
+    """
+
+    name: str
+    kind: ColumnKind
+    minimum: Number
+    maximum: Number
+    origin: Number = 0.0
+    classes: tuple[Number, ...] = ()
+    shape: Shape = "linear"
+    """Of the weights on this variable."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.kind == "continuous":
+            sound = not self.classes and self.minimum <= self.origin <= self.maximum
+        else:
+            ends = self.classes[:1] + self.classes[-1:]
+            sound = ends == (self.minimum, self.maximum) and all(np.diff(self.classes) > 0)
+            sound = sound and self.origin == 0 and self.shape == "linear"
+        if not sound:
+            raise ValueError(f"the range and classes of {self.name!r} contradict each other")
+        return self
+
+    @classmethod
+    def observe(cls, name: str, column: Column, *, fuzzy: bool) -> Self:
+        """Describe a column that holds at least one value."""
+        values = column.values[np.isfinite(column.values)].astype(float)
+        low, high = float(values.min()), float(values.max())
+        if max(-low, high) >= LARGEST:
+            raise InputError(
+                f"Layer {name!r} holds {max(low, high, key=abs):g}, which is no measurement. "
+                "Mark missing values as NaN."
+            )
+        if column.kind == "continuous":
+            origin, shape = float(np.median(values)), column.shape if fuzzy else "linear"
+            return cls(
+                name=name, kind=column.kind, minimum=low, maximum=high, origin=origin, shape=shape
+            )
+        classes = tuple(np.unique(values).tolist())
+        if len(classes) > MAX_CLASSES:
+            raise InputError(
+                f"Layer {name!r} has {len(classes):,} classes, over the limit of {MAX_CLASSES}. "
+                "Merge some, or give it as numbers if it is a measurement."
+            )
+        return cls(name=name, kind=column.kind, minimum=low, maximum=high, classes=classes)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The lowest and highest positions in training."""
+        if self.classes:
+            return 0.0, len(self.classes) - 1.0
+        return self.minimum - self.origin, self.maximum - self.origin
+
+    def positions(self, values: np.ndarray) -> np.ndarray:
+        """Return the positions of values. An unseen nominal class gets one that matches none."""
+        if self.kind == "continuous":
+            return np.subtract(values, self.origin, dtype=float)
+        ranks = np.interp(values, self.classes, np.arange(len(self.classes)))
+        if self.kind == "nominal":
+            ranks = np.where(self.outside(values), -1, np.rint(ranks))
+        return np.where(np.isfinite(values), ranks, np.nan)
+
+    def outside(self, values: np.ndarray) -> np.ndarray:
+        """Return which values lie beyond the training range, or are of an unseen class."""
+        if self.classes:
+            beyond = ~np.isin(values, np.array(self.classes, values.dtype))
+        else:
+            beyond = (values < self.minimum) | (values > self.maximum)
+        return beyond & np.isfinite(values)
+
+
+def encode(variables: Sequence[Variable], columns: Sequence[Column], *, fuzzy: bool) -> np.ndarray:
+    """Return ``(low, high, left, right)`` by variable by row: fuzzy numbers of positions.
+
+    A missing value's ``low`` is not finite.
+    """
+    inputs = np.zeros((4, len(columns), len(columns[0])), np.float32)
+    with np.errstate(over="ignore"):
+        for index, (variable, column) in enumerate(zip(variables, columns, strict=True)):
+            low, high, left, right = inputs[:, index]
+            low[:] = variable.positions(column.values)
+            high[:] = low
+            if fuzzy and column.is_fuzzy:
+                core, left[:], right[:] = _widths(column)
+                if column.core is not None:
+                    low -= core
+                    high += core
+    return inputs
+
+
+# Two points 1.55 standard deviations out, with this weight each and the rest on the centre, have
+# the variance and kurtosis of a triangle. They are its three-point Gauss quadrature.
+STEP_WEIGHT = 1 / 4.8
+
+
+def steps(columns: Sequence[Column]) -> np.ndarray:
+    """Return how far down and up each value is moved to find its effect, by variable by row."""
+    moves = np.zeros((2, len(columns), len(columns[0])), np.float32)
+    for index, column in enumerate(columns):
+        if column.is_fuzzy:
+            core, left, right = _widths(column)
+            per_spread = 1 if column.shape == "gaussian" else 6**-0.5
+            moves[0, index] = -per_spread * left - 3**-0.5 * core
+            moves[1, index] = per_spread * right + 3**-0.5 * core
+    moves *= (2 * STEP_WEIGHT) ** -0.5
+    return moves
+
+
+def _widths(column: Column) -> tuple[np.ndarray | float, ...]:
+    def known(width: np.ndarray | None) -> np.ndarray | float:
+        return 0.0 if width is None else np.fmax(width, 0)
+
+    left = known(column.half_width)
+    right = left if column.upper_width is None else known(column.upper_width)
+    return known(column.core), left, right
