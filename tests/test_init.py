@@ -287,3 +287,24 @@ def test_any_file_names_give_a_recipe_that_opens(tmp_path_factory, stems):
     recipe, _ = draft(folder)
     assert files(recipe) == sorted(names)
     assert "labels" not in recipe
+
+
+def test_register_of_caves_with_readings_is_no_layer(folder):
+    points(folder / "caves.csv")
+    text = (folder / "caves.csv").read_text()
+    (folder / "caves.csv").write_text(text.replace("x,y,z", "x,y,temperature"))
+    recipe, _ = draft(folder)
+    assert (files(recipe), recipe["labels"]) == (["sp.tif"], {"cave": "caves.csv"})
+
+
+def test_words_in_every_name_are_the_sites(tmp_path):
+    raster(tmp_path / "old_river_sp.tif")
+    vector(tmp_path / "old_river_cave.gpkg")
+    assert draft(tmp_path)[0]["labels"] == {"cave": "old_river_cave.gpkg"}
+
+
+def test_grid_that_is_nowhere_on_earth_stops_nothing(folder):
+    raster(folder / "mag.tif", crs="EPSG:4326")
+    recipe, guesses = draft(folder)
+    assert files(recipe) == ["sp.tif"]
+    assert "mag.tif is left out" in guesses

@@ -13,7 +13,6 @@ from rasterio.crs import CRS
 from geokarst.atomic import replacing
 from geokarst.errors import InputError, about
 from geokarst.grid import Grid
-from geokarst.survey.alignment import natural
 from geokarst.survey.drafting import layering, proposals
 from geokarst.survey.drafting.inventory import Inventory, Reading, take_inventory
 from geokarst.survey.drafting.labelling import Choice, choose_outlines
@@ -99,7 +98,7 @@ def _draft(found: Inventory) -> _Page:
     has_fields = any(map(layering.is_field, layers))
     choices = choose_outlines(found, grid, crs, has_fields=has_fields)
     _write_choices(page, "grid", {"mask": choices["mask"]})
-    dems = {r: math.prod(natural(r.grid).spacing) for r in layers if r.grid and "dem" in r.topics}
+    dems = {r: math.prod(r.grid.spacing) for r in layers if r.grid and "dem" in r.topics}
     dem = min(dems, key=dems.__getitem__, default=None)
     for reading in found.readings:
         _write_reading(page, reading, keep_heights=reading in dems and not has_fields)

@@ -26,6 +26,7 @@ from geokarst.survey.raster import Raster
 from geokarst.survey.stations import Stations, stations_from
 
 MOST_FILES = 5000
+_DISCARDS = {"other", "spare", "picture", "result"}
 _DIMENSIONS = {"z", "depth", "length", "width", "diameter"}
 """Columns that a register of caves has as often as a table of readings does."""
 
@@ -96,12 +97,14 @@ def take_inventory(folder: Path) -> Inventory:
     for path, others in companions.items():
         # A header and its data file may each name the other.
         attached |= set() if path.resolve() in attached else others
-    for path in paths:
-        is_data = path in gridded or vectors.is_vector(path) or tables.is_table(path)
+    paths = [p for p in paths if p in gridded or vectors.is_vector(p) or tables.is_table(p)]
+    named = {path: topics(path.stem) for path in paths if path.resolve() not in attached}
+    # What every file's name says, as in "Old River", is the name of the site.
+    names = [own for own in named.values() if own != {"document"}]
+    site = _DISCARDS.intersection(*names) if len(names) > 1 else set()
+    for path, own in named.items():
         file = path.relative_to(folder).as_posix()
-        if not is_data or path.resolve() in attached or topics(path.stem) == {"document"}:
-            continue
-        own, above = topics(path.stem), topics(str(Path(file).parent))
+        own, above = own - site, topics(str(Path(file).parent))
         about = own if own & (MEASURED | LABELS | {"mask", "classes"}) else own | above
         try:
             if re.search(r"^~|[\\\ud800-\udfff]", file):
@@ -116,7 +119,7 @@ def take_inventory(folder: Path) -> Inventory:
             reason = str(error).removeprefix(f"{path.name}: ")
             if about & LABELS and not about & (MEASURED | {"result", "picture"}):
                 found.shapes.append(Shapes(file, about | above & {"spare"}, problem=reason))
-            elif "codes" not in about:
+            elif about & MEASURED or not about & {"codes", "document"}:
                 found.unused[file] = reason
         if len(found.readings) > MAX_LAYERS:
             raise InputError(f"it holds over {MAX_LAYERS} layers. Move some out of the folder.")
@@ -210,10 +213,7 @@ def _add_table(found: Inventory, table: tables.Table, keys: dict[str, Any], shap
     names = [name for name in columns.value_columns(table) if name not in (axes.x, axes.y)]
     x, y, shapes.crs = columns.coordinates(table)
     shapes.bounds = x.min(), y.min(), x.max(), y.max()
-    measured = about & MEASURED or any(topics(name) & (MEASURED - {"dem"}) for name in names)
-    sizes = all("dem" in topics(name) or _DIMENSIONS.intersection(words(name)) for name in names)
-    places = about & (LABELS | {"other", "mask"}) or (sizes and is_clustered(x, y))
-    if not names or (places and not measured):
+    if not names or (not about & MEASURED and _lists_places(about, names, is_clustered(x, y))):
         shapes.problem = shapes.problem or _mixed(table.cells)
         found.shapes.append(shapes)
         return
@@ -235,6 +235,14 @@ def _add_table(found: Inventory, table: tables.Table, keys: dict[str, Any], shap
         except InputError as error:
             reading.left_out = str(error)
         found.readings.append(reading)
+
+
+def _lists_places(about: frozenset[str], names: list[str], clustered: bool) -> bool:
+    """Return whether a table is a register of places, although it has columns of numbers."""
+    if about & (LABELS | {"other", "mask"}):
+        methods = any(topics(name) & (MEASURED - {"dem", "terrain"}) for name in names)
+        return clustered or "entrance" in about or not methods
+    return clustered and all("dem" in topics(n) or _DIMENSIONS & set(words(n)) for n in names)
 
 
 def _mixed(cells: Any) -> str:

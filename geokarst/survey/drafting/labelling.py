@@ -60,8 +60,8 @@ def choose_outlines(
     for shapes in found.shapes:
         if shapes.file not in offered:
             found.unused[shapes.file] = shapes.problem or (
-                "it marks places, but is not named as a cave or a study area. To use areas as "
-                "a layer, make a grid of class codes from them."
+                "it marks places, but is not plainly the cave or the study area. To use areas "
+                "as a layer, make a grid of class codes from them."
             )
     return choices
 

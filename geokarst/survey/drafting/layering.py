@@ -11,7 +11,7 @@ from geokarst.errors import InputError
 from geokarst.grid import Bounds, Grid
 from geokarst.layers import ELEVATION_NAMES
 from geokarst.survey import grids, warp
-from geokarst.survey.alignment import common_grid, overlap
+from geokarst.survey.alignment import common_grid, natural, overlap
 from geokarst.survey.drafting.inventory import Inventory, Reading
 from geokarst.survey.drafting.topics import LABELS, MEASURED, topics
 from geokarst.survey.raster import Raster
@@ -139,7 +139,7 @@ def place_layers(found: Inventory, crs: CRS | None) -> Grid | None:
         opened = files[reading.name]
         try:
             own = settle_crs(opened, files, crs)
-            reading.grid = place(opened, own, reading.keys.get("kind") == "nominal").grid
+            reading.grid = natural(place(opened, own, reading.keys.get("kind") == "nominal").grid)
         except InputError as error:
             reading.left_out = str(error)
     while layers := {reading.name: reading for reading in used(found)}:

@@ -7,7 +7,7 @@ from geokarst.derive.depressions import MAX_FILLED_CELLS
 from geokarst.derive.rules import Derivation
 from geokarst.grid import Grid
 from geokarst.limits import MAX_REACH
-from geokarst.survey.alignment import grown, natural
+from geokarst.survey.alignment import grown
 from geokarst.survey.drafting.inventory import Reading
 from geokarst.survey.drafting.topics import topics
 
@@ -27,7 +27,7 @@ class Proposal(NamedTuple):
 def terrain(dem: Reading, site: Grid) -> Iterator[Proposal]:
     """Yield the terrain layers, at the scales that both the cells and the site can hold."""
     assert dem.grid is not None
-    own = natural(dem.grid)
+    own = dem.grid
     cell = max(*own.spacing, *site.spacing)
     side = min(site.shape[1] * site.spacing[0], site.shape[0] * site.spacing[1])
     largest = min(side / 4, (MAX_REACH - 2) * min(own.spacing))
