@@ -41,7 +41,7 @@ def keep_all(
             xr.Variable(("y", "x"), np.array(b, t)) for b, t in zip(blocks, dtypes, strict=True)
         ]
     tile = tile or tiles.tile_shape(shape)
-    shelves = [_Shelf(workspace.scratch, tile, dtype) for dtype in dtypes]
+    shelves = [_Shelf(workspace.scratch, shape[1], tile, dtype) for dtype in dtypes]
 
     def save(window: Window) -> None:
         for shelf, block in zip(shelves, compute(window), strict=True):
@@ -52,27 +52,33 @@ def keep_all(
 
 
 class _Shelf:
-    """One grid as a folder of ``.npy`` tiles, which is removed when the grid is dropped."""
+    """One grid as a folder of raw tiles, which is removed when the grid is dropped.
 
-    def __init__(self, parent: Path | None, tile: Sequence[int], dtype: DTypeLike) -> None:
+    Not ``.npy``: its header is parsed with :mod:`ast`, which fails at random in 3.11's threads.
+    """
+
+    def __init__(
+        self, parent: Path | None, columns: int, tile: Sequence[int], dtype: DTypeLike
+    ) -> None:
         self._owner = TemporaryDirectory(prefix="geokarst-", dir=parent, ignore_cleanup_errors=True)
         self.folder, self.tile, self.dtype = Path(self._owner.name), tile, np.dtype(dtype)
+        self.columns = columns
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy in a worker process must not remove the folder.
         return {**vars(self), "_owner": None}
 
     def put(self, window: Window, block: np.ndarray) -> None:
-        path = self.folder / f"{window[0].start}_{window[1].start}.npy"
-        np.save(path, np.asarray(block, self.dtype))
+        path = self.folder / f"{window[0].start}_{window[1].start}"
+        np.ascontiguousarray(block, self.dtype).tofile(path)
 
     def get(self, window: Window) -> np.ndarray:
         (rows, columns), (height, width) = window, self.tile
         result = np.empty((rows.stop - rows.start, columns.stop - columns.start), self.dtype)
         for top in range(rows.start // height * height, rows.stop, height):
             for left in range(columns.start // width * width, columns.stop, width):
-                stored = np.load(self.folder / f"{top}_{left}.npy", mmap_mode="r")
-                part = stored[
+                stored = np.memmap(self.folder / f"{top}_{left}", self.dtype, "r")
+                part = stored.reshape(-1, min(width, self.columns - left))[
                     max(rows.start - top, 0) : rows.stop - top,
                     max(columns.start - left, 0) : columns.stop - left,
                 ]
