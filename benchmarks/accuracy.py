@@ -82,6 +82,7 @@ def sites(options: argparse.Namespace) -> None:
                 folds = {name: comparison.splits(training)[comparison.SPATIAL]}
                 results = comparison.compare(training, [seed], models=CONTENDERS, folds=folds)
                 aucs.append([result.auc[0] for result in results])
+            print(f"{name}, seed 0: {validate(TrainingSet.draw(anomalies)).summary}", flush=True)
         for model, mean in zip(CONTENDERS, np.mean(aucs, axis=0), strict=True):
             scores[model].append(mean)
     rows = with_means(scores)
