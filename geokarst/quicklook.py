@@ -13,7 +13,7 @@ from rasterio.crs import CRS
 from geokarst.atomic import replacing
 from geokarst.errors import InputError, about
 from geokarst.grid import Grid
-from geokarst.plot import anomaly_map, sheets
+from geokarst.plot import anomaly_map, profile, sheets
 from geokarst.plot.maps import view_of
 from geokarst.survey import columns, formats, grids, labels, tables
 from geokarst.survey.gridding import grid_stations
@@ -22,6 +22,7 @@ from geokarst.survey.stations import stations_from
 
 FORMATS = (".png", ".svg", ".pdf")
 MOST_MAPS = 36
+MARGINS = (0.8, 0.55, 1.15, 0.45)
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ def quicklook(
     overwrite: bool = False,
 ) -> None:
     """Draw one map for each band or column of readings in ``files``, and save them as ``out``.
+
+    A single row or column of cells is drawn as a profile.
 
     Parameters
     ----------
@@ -81,8 +84,12 @@ def quicklook(
         cells = [Grid.of(panel.view) for panel in panels]
         size = sheets.map_panel(cells, *((5.5, 5.5) if len(panels) == 1 else (3.6, 3.6)))
         across = len(panels) if len(panels) <= 3 else math.ceil(math.sqrt(len(panels)))
-        figure, axes = sheets.sheet(len(panels), across, size, sheets.MAP_MARGINS)
+        figure, axes = sheets.sheet(len(panels), across, size, MARGINS)
         for panel, grid, ax in zip(panels, cells, axes, strict=True):
+            if min(grid.shape) == 1:
+                ends = [(grid.x[i], grid.y[-1 - i]) for i in (0, -1)]
+                profile(panel.view, *ends, ax=ax, title=panel.title)
+                continue
             shapes = labels.open_outline(cave, grid, crs=default).geometries if cave else None
             anomaly_map(panel.view, ax=ax, cave=shapes, stations=panel.stations, title=panel.title)
         sheets.save(figure, draft)

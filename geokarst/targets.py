@@ -83,7 +83,7 @@ def find_targets(maps: xr.Dataset, anomalies: Anomalies, model: Model) -> list[T
     rows, columns = _cells_within(maps["caveness"], summits, block, np.nanargmax)
     x, y = grid.x[columns], grid.y[rows]
     values = dict(zip(maps, tiles.gather(list(maps.values()), rows, columns).tolist(), strict=True))
-    unknown = [None] * x.size
+    unknown: list[float | None] = [None] * x.size
     placed = grid.crs and grid.crs.is_projected
     longitudes, latitudes = warp.transform(grid.crs, "EPSG:4326", x, y) if placed else [unknown] * 2
     metres, distances = metres_per_unit(grid.crs), unknown
@@ -135,7 +135,7 @@ def _ranked(
     known = touches & (np.bincount(zone, ~near[cells]) < BEYOND * sizes)
     # Drilling a continuation beside the mapped part would tell nothing new.
     passed_over = (touches & ~known)[zone] & near[cells]
-    off_centre = sum((axis - (np.bincount(zone, axis) / sizes)[zone]) ** 2 for axis in cells)
+    off_centre = np.hypot(*(axis - (np.bincount(zone, axis) / sizes)[zone] for axis in cells))
     order = np.lexsort((off_centre, -scores[cells], passed_over, zone))
     summits = np.array(cells)[:, order[np.cumsum(sizes) - sizes]]
     order = np.lexsort((-sizes, -scores[tuple(summits)]))

@@ -12,17 +12,19 @@ from matplotlib.patches import Patch
 
 from geokarst import plot
 from geokarst.export.pictures import Picture
+from geokarst.grid import Grid
 from geokarst.outcome import Outcome
 from geokarst.plot import sheets
 from geokarst.plot.colours import GAP, KNOWN, NEW
+from geokarst.plot.frame import proportion
 from geokarst.plot.overlays import simple_parts
 from geokarst.plot.text import SMALL, TEXT, fitted
 from geokarst.survey.audit import name_crs
 from geokarst.targets import Target
 
 WARNING = "#b00020"
-RESPONSES = 12
-"""Panels on one sheet, so that it fits a printed page."""
+RESPONSES = 6
+"""Panels on one sheet, so that sheets pack well on printed pages."""
 
 
 def write_figures(
@@ -40,6 +42,11 @@ def write_figures(
             written[stem] = folder / "figures" / f"{stem.replace('anomalies/', 'anomaly_')}.png"
             sheets.save(figure, written[stem])
     return written
+
+
+def is_wide(grid: Grid) -> bool:
+    """Return whether a site's maps take a page's whole width, rather than half."""
+    return proportion(grid) < 0.5
 
 
 def _figures(
@@ -67,7 +74,7 @@ def _figures(
     names = list(outcome.responses)
     for page, start in enumerate(range(0, len(names), RESPONSES), 1):
         shown = names[start : start + RESPONSES]
-        figure, axes = sheets.sheet(len(shown), min(3, len(shown)), (1.95, 1.15))
+        figure, axes = sheets.sheet(len(shown), 3, (1.95, 1.15))
         for name, ax in zip(shown, axes, strict=True):
             units = outcome.anomalies.settings[name].units
             plot.layer_response(outcome.responses[name], ax=ax, title=name, units=units)
@@ -76,7 +83,7 @@ def _figures(
 
 def _map(outcome: Outcome, picture: Picture) -> Figure:
     site = outcome.anomalies.site
-    panel = sheets.map_panel([site.grid], 3.4, 3.6)
+    panel = sheets.map_panel([site.grid], 5.6 if is_wide(site.grid) else 3.4, 3.6)
     figure, (ax,) = sheets.sheet(1, 1, panel, sheets.MAP_MARGINS, below=0.35)
     is_layer = picture.stem.startswith("anomalies/")
     plot.anomaly_map(
@@ -101,7 +108,7 @@ def _caveness(
     width, height = sheets.map_panel([site.grid], 5.6, 5.2)
     # A narrow map still needs room for its legend and warnings.
     width = max(width, 4.6)
-    warning = "\n".join(fitted(caution, width + 0.8, 9.5, lines=5) for caution in cautions)
+    warning = "\n".join(fitted(caution, width + 0.8, 10.5, lines=5) for caution in cautions)
     above = 0.15 + 0.16 * len(warning.splitlines()) if warning else 0
     figure, (ax,) = sheets.sheet(
         1, 1, (width, height), (0.5, 0.55, 0.95, 0.45), above=above, below=0.75

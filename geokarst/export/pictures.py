@@ -87,6 +87,7 @@ def treatment(settings: LayerSettings) -> str:
     steps = []
     if rule := settings.derivation:
         steps.append(f"{rule.derive.replace('_', ' ')} of {' and '.join(rule.sources)}")
+        steps[-1] += f" within {rule.radius:g} m" if rule.radius else ""
     if settings.is_classes:
         steps.append(f"{settings.kind} classes")
     if settings.trend is not None:

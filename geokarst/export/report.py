@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from geokarst.export.figures import is_wide
 from geokarst.export.pages import write_page
 from geokarst.export.pictures import Picture
 from geokarst.layers import sources_of
@@ -33,6 +34,7 @@ def write_report(
         record=record,
         validation=record["validation"],
         site=site,
+        wide=is_wide(site.grid),
         targets=targets,
         unmapped=unmapped,
         capped=len(unmapped) == MOST_TARGETS,

@@ -50,7 +50,9 @@ def write_targets(targets: Sequence[Target], folder: Path, crs: CRS | None) -> N
         writer = csv.DictWriter(file, COLUMNS)
         writer.writeheader()
         writer.writerows(rows)
-    fields = {name: np.array([row[name] for row in rows], t) for name, (t, _) in COLUMNS.items()}
+    fields: dict[str, np.ndarray] = {
+        name: np.array([row[name] for row in rows], t) for name, (t, _) in COLUMNS.items()
+    }
     outlines = np.array([target.outline for target in targets], object)
     _write(folder / "targets.gpkg", "targets", "MultiPolygon", outlines, fields, crs)
 

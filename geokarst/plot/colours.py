@@ -38,13 +38,15 @@ class Ramp:
 
         Examples
         --------
-        >>> Ramp.fitted(np.array([-2.0] * 100 + [1.0] * 100 + [900.0]))
+        >>> Ramp.fitted(np.array([-2.0, 0.0, 1.0] * 100 + [900.0]))
         Ramp(name='RdBu_r', low=-2.0, high=2.0)
         """
         values = values[np.isfinite(values)].astype(float)
-        low, high = np.percentile(values, [0.5, 99.5]).tolist() if values.size else (0.0, 0.0)
-        if low == high and values.size:
-            low, high = float(values.min()), float(values.max())
+        low, middle, high = np.percentile(values if values.size else 0, [0.5, 50, 99.5]).tolist()
+        # On a map that is nearly all one value, the rest is what there is to see.
+        if 0 < (rest := values[values != middle]).size < 0.2 * values.size:
+            low, high = np.percentile(rest, [0.5, 99.5]).tolist()
+            low, high = min(low, middle), max(high, middle)
         if centred is None:
             centred = min(-low, high) > 0.1 * max(-low, high)
         if centred:

@@ -49,6 +49,7 @@ def profile(
     *,
     half_width: xr.DataArray | None = None,
     ax: Axes | None = None,
+    title: str | None = None,
 ) -> Axes:
     """Draw the cells along a straight line, with their tolerance as a band. Gaps stay gaps.
 
@@ -81,8 +82,10 @@ def profile(
             along, values - width, values + width, color=LINE, alpha=0.25, lw=0, label="Tolerance"
         )
         ax.legend(fontsize=SMALL, frameon=False)
-    distance = f"Distance from ({x0:.9g}, {y0:.9g}) towards ({x1:.9g}, {y1:.9g}), m"
-    label_chart(ax, name, distance, with_units(name, grid.attrs.get("units")))
+    distance = f"Distance (m) from {x0:.9g}, {y0:.9g} to {x1:.9g}, {y1:.9g}"
+    label_chart(
+        ax, name if title is None else title, distance, with_units(name, grid.attrs.get("units"))
+    )
     return ax
 
 

@@ -5,7 +5,7 @@ import math
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon, Rectangle
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import Locator
 from matplotlib.transforms import (
     Affine2D,
     ScaledTranslation,
@@ -15,37 +15,18 @@ from matplotlib.transforms import (
 
 from geokarst.grid import Bounds, Grid, metres_per_unit
 from geokarst.plot.colours import GAP
-from geokarst.plot.text import SMALL, TEXT, inches
+from geokarst.plot.text import SMALL, TEXT
 
 FLATTEST, TALLEST = 0.25, 2.2
 """A frame's height over its width. A thinner site gets margins, to leave room for the labels."""
+THINNEST = 30
+"""A site with more length than this for its width would be a hairline, so it is stretched."""
 METRES_PER_DEGREE = 111_195
-
-
-class _Inside(MaxNLocator):
-    """Round coordinates, but for those so near a corner that their labels would collide."""
-
-    def __init__(self, bins: int, clear: float) -> None:
-        super().__init__(bins, steps=[1, 2, 2.5, 5, 10])
-        self.clear = clear
-
-    def tick_values(self, vmin: float, vmax: float) -> list[float]:
-        ticks = [tick for tick in super().tick_values(vmin, vmax) if vmin <= tick <= vmax]
-        margin = self.clear * (vmax - vmin)
-        return [tick for tick in ticks if vmin + margin <= tick <= vmax - margin] or ticks[:1]
-
-
-def stretch(grid: Grid) -> float:
-    """Return how much longer on the ground a unit of y is than a unit of x."""
-    if not (grid.crs and grid.crs.is_geographic):
-        return 1.0
-    return 1 / max(math.cos(math.radians((grid.bounds[1] + grid.north) / 2)), 0.01)
 
 
 def proportion(grid: Grid) -> float:
     """Return the height of a grid's frame over its width."""
-    west, south, east, north = _limits(grid)
-    return (north - south) * stretch(grid) / (east - west)
+    return min(max(_true_proportion(grid), FLATTEST), TALLEST)
 
 
 def draw_frame(ax: Axes, grid: Grid) -> None:
@@ -53,27 +34,28 @@ def draw_frame(ax: Axes, grid: Grid) -> None:
     west, south, east, north = grid.bounds
     ax.add_artist(Rectangle((west, south), east - west, north - south, zorder=-1, **GAP))
     west, south, east, north = _limits(grid)
-    ax.set(xlim=(west, east), ylim=(south, north), aspect=stretch(grid))
-    width = min(inches(ax)[0], inches(ax)[1] / proportion(grid))
-    for axis, length in (ax.xaxis, width), (ax.yaxis, width * proportion(grid)):
-        bins = min(5, max(2, int(length / 0.8)))
-        axis.set_major_locator(_Inside(bins, clear=0.2 / length))
+    aspect = proportion(grid) * (east - west) / (north - south)
+    stretch = aspect * _unit_width(grid)
+    aspect = 1.0 if math.isclose(aspect, 1, rel_tol=1e-6) else aspect
+    ax.set(xlim=(west, east), ylim=(south, north), aspect=aspect)
+    ax.xaxis.set_major_locator(_RoundCoordinates(ax, 0))
+    ax.yaxis.set_major_locator(_RoundCoordinates(ax, 1))
     ax.ticklabel_format(style="plain", useOffset=False)
     ax.tick_params(labelsize=SMALL, length=3, pad=2)
     ax.tick_params("y", labelrotation=90)
-    for label in ax.get_yticklabels():
-        label.set_verticalalignment("center")
+    ax.yaxis.majorTicks[0].label1.set_verticalalignment("center")
 
     if grid.crs and grid.crs.is_geographic:
-        names, unit, metres = ("Longitude", "Latitude"), "°", METRES_PER_DEGREE / stretch(grid)
+        names, unit, metres = ("Longitude", "Latitude"), "°", METRES_PER_DEGREE * _unit_width(grid)
     else:
-        names, metres = (
-            ("Easting", "Northing") if grid.crs else ("x", "y"),
-            metres_per_unit(grid.crs),
-        )
-        unit = {1: "m", 0.3048: "ft"}.get(round(metres, 4)) or grid.crs.units_factor[0]  # type: ignore[union-attr]
-    ax.set_xlabel(f"{names[0]} ({unit})", loc="left", **TEXT)
-    ax.set_ylabel(f"{names[1]} ({unit})", **TEXT)
+        names = ("Easting", "Northing") if grid.crs else ("x", "y")
+        metres = metres_per_unit(grid.crs)
+        unit = {1: "m", 0.3048: "ft"}.get(round(metres, 4), f"{metres:.4g} m")
+    across, up = (f"{name} ({unit})" for name in names)
+    across += f"; y is stretched {stretch:.0f}×" if stretch > 2 else ""
+    up += f"; x is stretched {1 / stretch:.0f}×" if stretch < 0.5 else ""
+    ax.set_xlabel(across, loc="left", **TEXT)
+    ax.set_ylabel(up, **TEXT)
     ax.xaxis.set_label_coords(0, -19, points_from(ax, 0, 0))
     ax.yaxis.set_label_coords(-18, 0, points_from(ax, 0, 0.5))
     _scale_bar(ax, east, (east - west) * metres, metres)
@@ -87,11 +69,40 @@ def points_from(ax: Axes, x: float, y: float) -> Transform:
     return to_pixels + ScaledTranslation(x, y, ax.transAxes)  # type: ignore[arg-type]
 
 
+class _RoundCoordinates(Locator):
+    """Ticks with room for long labels, between each other and at the corners."""
+
+    def __init__(self, ax: Axes, dimension: int) -> None:
+        self.ax, self.dimension = ax, dimension
+
+    def __call__(self) -> list[float]:
+        low, high = sorted((self.ax.get_xlim(), self.ax.get_ylim())[self.dimension])
+        inch = (high - low) * self.ax.figure.dpi / self.ax.bbox.size[self.dimension]
+        least = max(0.65 * inch, (high - low) / 6)
+        power = 10.0 ** math.floor(math.log10(least))
+        step = min(size * power for size in (1, 2, 2.5, 5, 10) if size * power >= least)
+        first, last = math.ceil((low + 0.2 * inch) / step), math.floor((high - 0.2 * inch) / step)
+        middle = round((low + high) / 2, 1 - math.floor(math.log10(high - low)))
+        return [step * count for count in range(first, last + 1)] or [middle]
+
+
+def _unit_width(grid: Grid) -> float:
+    """Return the length on the ground of a unit of x, in units of y."""
+    if not (grid.crs and grid.crs.is_geographic):
+        return 1.0
+    return max(math.cos(math.radians((grid.bounds[1] + grid.north) / 2)), 0.01)
+
+
+def _true_proportion(grid: Grid) -> float:
+    return grid.shape[0] * grid.dy / (grid.shape[1] * grid.dx * _unit_width(grid))
+
+
 def _limits(grid: Grid) -> Bounds:
-    west, south, east, north = grid.bounds
-    width, height = east - west, (north - south) * stretch(grid)
-    across = max(0, height / TALLEST - width) / 2
-    up = max(0, width * FLATTEST - height) / 2 / stretch(grid)
+    (west, south, east, north), shape = grid.bounds, _true_proportion(grid)
+    if not 1 / THINNEST <= shape <= THINNEST:
+        return grid.bounds
+    across = (east - west) * max(0, shape / TALLEST - 1) / 2
+    up = (north - south) * max(0, FLATTEST / shape - 1) / 2
     return west - across, south - up, east + across, north + up
 
 

@@ -171,7 +171,7 @@ def _paint(ax: Axes, view: xr.DataArray, grid: Grid, colours: Colours) -> AxesIm
     return image
 
 
-def _levels(ramp: Ramp, count: int = 8) -> np.ndarray:
+def _levels(ramp: Ramp, count: int = 10) -> np.ndarray:
     levels = np.asarray(MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(ramp.low, ramp.high))
     slack = 1e-9 * (ramp.high - ramp.low)
     return levels[(levels >= ramp.low - slack) & (levels <= ramp.high + slack)]
@@ -197,5 +197,6 @@ def _colour_bar(ax: Axes, image: AxesImage, colours: Colours, view: xr.DataArray
         bar, label = ax.figure.colorbar(image, cax), label or "Class"
         shown = range(0, len(colours.codes), 1 + int(len(colours.codes) / (5 * height)))
         bar.set_ticks(shown, labels=[f"{colours.codes[i]:.9g}" for i in shown])
+    cax.xaxis.set_visible(False)
     cax.tick_params(labelsize=SMALL, length=2, pad=2)
     bar.set_label(fitted(label, height, SMALL, lines=2), **TEXT)

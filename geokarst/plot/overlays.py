@@ -85,7 +85,7 @@ def draw_targets(ax: Axes, targets: "Sequence[Target]") -> None:
 def _offsets(ax: Axes, targets: "Sequence[Target]") -> list[tuple[float, float]]:
     """Return where to write each rank, in points: inside the frame, and clear of the others."""
     ax.apply_aspect()
-    size = ax.bbox.size * 72 / ax.figure.dpi
+    size = np.array(ax.bbox.size) * 72 / ax.figure.dpi
     places = ax.transLimits.transform(np.reshape([(t.x, t.y) for t in targets], (-1, 2))) * size
     around = np.array(
         [(1, 1), (-1, 1), (1, -1), (-1, -1), (1.3, 0), (-1.3, 0), (0, 1.3), (0, -1.3)]

@@ -24,7 +24,8 @@ def house_style() -> Iterator[None]:
     """Draw with Matplotlib's defaults, which the fixed layouts rely on, whatever the user's are."""
     with mpl.rc_context(), warnings.catch_warnings():
         mpl.rcdefaults()
-        mpl.rcParams["pdf.fonttype"] = 42
+        # Hinting is slow, and does not show at this resolution.
+        mpl.rcParams.update({"text.hinting": "no_hinting", "pdf.fonttype": 42})
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 

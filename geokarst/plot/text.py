@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 SMALL = 8
 TEXT: dict[str, Any] = {"fontsize": SMALL, "parse_math": False, "usetex": False}
+HEADING: dict[str, Any] = TEXT | {"fontsize": 10, "fontweight": "bold"}
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (6.0, 4.0), columns: int = 1) -> Any:
@@ -34,15 +35,15 @@ def fitted(words: object, inches: float, points: float, lines: int = 1) -> str:
 
 def inches(ax: Axes) -> tuple[float, float]:
     """Return the width and height that ``ax`` has been given."""
-    width, height = ax.get_position(original=True).size * ax.figure.bbox.size / ax.figure.dpi
-    return width, height
+    share, page = ax.get_position(original=True), ax.figure.bbox
+    return share.width * page.width / ax.figure.dpi, share.height * page.height / ax.figure.dpi
 
 
 def entitle(ax: Axes, title: object) -> None:
     """Set a title of up to two lines."""
     # Giving its height spares Matplotlib a layout pass.
     words = fitted(title, inches(ax)[0], 11, lines=2)
-    ax.set_title(words, y=1.0, **TEXT | {"fontsize": 10, "fontweight": "bold"})
+    ax.set_title(words, y=1.0, **HEADING)
 
 
 def with_units(name: object, units: object) -> str:

@@ -7,9 +7,9 @@
 </Option>
 {% endmacro %}
 
-{% macro outline(colour) %}
-<layer class="SimpleLine" enabled="1">{{ options(line_color="#ffffff", line_width=1.0, joinstyle="round") }}</layer>
-<layer class="SimpleLine" enabled="1">{{ options(line_color=colour, line_width=0.5, joinstyle="round") }}</layer>
+{% macro outline(colour, pattern="solid") %}
+<layer class="SimpleLine" enabled="1">{{ options(line_color="#ffffff", line_width=0.9, joinstyle="round") }}</layer>
+<layer class="SimpleLine" enabled="1">{{ options(line_color=colour, line_width=0.5, line_style=pattern, joinstyle="round") }}</layer>
 {% endmacro %}
 
 {% macro raster(layer) %}
@@ -48,14 +48,11 @@
   <symbols>
   {% for status, _, colour in statuses %}
     <symbol type="fill" name="{{ loop.index0 }}" alpha="1">
-      {{ outline(colour) }}
-      {% if status == "continuation" %}
-      <layer class="SimpleLine" enabled="1">{{ options(line_color="#ffffff", line_width=0.5, line_style="dot") }}</layer>
-      {% endif %}
+      {{ outline(colour, "dash" if status == "continuation" else "solid") }}
       <layer class="GeometryGenerator" enabled="1">
         {{ options(SymbolType="Marker", geometryModifier='make_point("x", "y")') }}
         <symbol type="marker" name="@{{ loop.index0 }}@drill" alpha="1">
-          <layer class="SimpleMarker" enabled="1">{{ options(name="cross_fill", color=colour, outline_color="#ffffff", outline_width=0.2, size=2.8) }}</layer>
+          <layer class="SimpleMarker" enabled="1">{{ options(name="cross_fill", color=colour, outline_color="#ffffff", outline_width=0.2, size=3.6) }}</layer>
         </symbol>
       </layer>
     </symbol>
@@ -67,7 +64,7 @@
     <text-style fieldName="rank" isExpression="0" fontSize="11" fontWeight="75" textColor="0,0,0,255" textOpacity="1">
       <text-buffer bufferDraw="1" bufferSize="0.8" bufferSizeUnits="MM" bufferColor="255,255,255,255" bufferOpacity="1"/>
     </text-style>
-    <placement placement="0" dist="1.5" distUnits="MM" geometryGeneratorEnabled="1" geometryGeneratorType="PointGeometry" geometryGenerator="make_point(&quot;x&quot;, &quot;y&quot;)"/>
+    <placement placement="0" dist="2" distUnits="MM" geometryGeneratorEnabled="1" geometryGeneratorType="PointGeometry" geometryGenerator="make_point(&quot;x&quot;, &quot;y&quot;)"/>
     <rendering drawLabels="1"/>
   </settings>
 </labeling>
