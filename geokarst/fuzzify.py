@@ -13,7 +13,7 @@ ACCEPTANCE = 0.05
 """Repeated readings of an accepted survey agree within this fraction."""
 Shape = Literal["linear", "gaussian"]
 # Single precision, so that they do not widen the arithmetic of the compiled neurons.
-_ZERO, _HALF, _ONE, _TINY = np.float32([0, 0.5, 1, 1e-37])
+_ZERO, _HALF, _ONE, _TINY = np.array([0, 0.5, 1, 1e-37], np.float32)
 
 
 @dataclass(frozen=True)
@@ -217,7 +217,7 @@ def gaussian_fall(spreads: Any) -> Any:
 def _floats(values: Any) -> Any:
     """Return floats in the same container, since integers wrap round when subtracted."""
     if np.ma.isMaskedArray(values):
-        return values.astype(float).filled(np.nan)
+        return np.ma.filled(values.astype(float), np.nan)
     if not hasattr(values, "astype"):
         return np.asarray(values, dtype=float)[()]
     is_float = hasattr(values, "dtype") and values.dtype.kind == "f"

@@ -92,9 +92,7 @@ def learn_readers(frame: pd.DataFrame, tolerance: Rule | Mapping[Any, Rule]) -> 
         rules = dict.fromkeys(names, tolerance)
     for name in (*rules, *filter(None, owners.values())):
         if name not in names:
-            raise InputError(
-                f"there are widths for {name!r}, but no such column. {suggest(name, names)}"
-            )
+            raise InputError(f"a tolerance names no column: {name!r}. {suggest(name, names)}")
     readers = {}
     for name in names:
         companions = tuple(width for width in WIDTHS if f"{name}:{width}" in frame)

@@ -19,7 +19,7 @@ compiled: Callable[..., Any] = numba.njit(nogil=True, cache=True, error_model="n
 _separation = numba.njit(error_model="numpy")(fuzzify.separation)
 _linear_fall = numba.njit(fuzzify.linear_fall)
 _gaussian_fall = numba.njit(fuzzify.gaussian_fall)
-_ZERO, _HALF, _ONE, _INFINITY = np.float32([0, 0.5, 1, np.inf])
+_ZERO, _HALF, _ONE, _INFINITY = np.array([0, 0.5, 1, np.inf], np.float32)
 _BLOCK = 1024
 CURVATURE = 0.1
 """The activation function's ``p`` in a single neuron."""

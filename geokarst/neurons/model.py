@@ -17,7 +17,7 @@ from geokarst.neurons.variables import STEP_WEIGHT, Stored, Variable, encode, st
 Kind = Literal["network", "fuzzy", "heterogeneous", "classical"]
 FUZZY_KINDS = ("network", "fuzzy")
 """The kinds that compare fuzzy inputs. The others see only their centres."""
-_VALUES_PER_CHUNK = 2**17
+_VALUES_PER_CHUNK = 2**18
 
 
 class Model(Stored):

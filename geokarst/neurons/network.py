@@ -4,6 +4,8 @@ The hidden weights are laid out from the training rows rather than searched for.
 known caves, searching fits their accidents, and makes the map depend on the seed.
 """
 
+import math
+
 import numba
 import numpy as np
 from scipy.linalg.lapack import dppsv
@@ -13,7 +15,7 @@ from geokarst.neurons.bodies import Neuron, Similarities, Weight, pack
 from geokarst.neurons.sample import Sample, dot
 
 CURVATURE = 0.3
-_NEURONS_PER_VARIABLE, _FEWEST_NEURONS, _MOST_NEURONS = 18, 90, 256
+_NEURONS_PER_PAIR, _FEWEST_NEURONS, _MOST_NEURONS = 6, 60, 256
 _TAIL = 0.02
 """The share of rows at either end of a variable that is left out of its scale."""
 _RANK_SHARE = 0.7
@@ -41,7 +43,10 @@ def fit_network(sample: Sample, random: np.random.Generator) -> Similarities:
         for row, gain, mean in zip(members.tolist(), gains, means.clip(0, 1), strict=True)
     )
     return Similarities(
-        weights=tuple(weights), neurons=tuple(neurons), curvature=CURVATURE, bias=-dot(gains, means)
+        weights=tuple(weights),
+        neurons=tuple(neurons),
+        curvature=CURVATURE,
+        bias=-float(dot(gains, means)),
     )
 
 
@@ -104,16 +109,23 @@ def _deal(
     owners: np.ndarray, chances: np.ndarray, relevance: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     """Give each neuron weights on two or three variables, more often the relevant ones."""
-    count = np.clip(_NEURONS_PER_VARIABLE * len(relevance), _FEWEST_NEURONS, _MOST_NEURONS)
-    chosen = np.argsort(random.exponential(size=(count, len(relevance))) / relevance)[:, :3]
+    pairs = math.comb(len(relevance), 2)
+    count = np.clip(_NEURONS_PER_PAIR * pairs, _FEWEST_NEURONS, _MOST_NEURONS)
+    # The variables race for each neuron, with exponential times whose rates are their relevance.
+    times = np.array([-np.log1p(-_even_draws(count, random)) / rate for rate in relevance])
+    chosen = np.argsort(times.T)[:, :3]
     chosen[::2, 2:] = -1
     members = np.full_like(chosen, -1)
     for place, variable in enumerate(np.unique(owners)):
         offered, takers = np.flatnonzero(owners == variable), chosen == place
-        # Evenly spaced draws use each weight about as often whatever the seed.
-        draws = (random.permutation(takers.sum()) + random.random()) / max(takers.sum(), 1)
+        draws = _even_draws(takers.sum(), random)
         members[takers] = offered[np.searchsorted(chances[offered].cumsum()[:-1], draws)]
     return members
+
+
+def _even_draws(count: int, random: np.random.Generator) -> np.ndarray:
+    """Return evenly spaced fractions in random order, which leave less to the seed."""
+    return (random.permutation(count) + random.random()) / max(count, 1)
 
 
 def _centre(hidden: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -80,14 +80,15 @@ class Variable(Stored):
             return 0.0, len(self.classes) - 1.0
         return self.minimum - self.origin, self.maximum - self.origin
 
-    def positions(self, values: np.ndarray) -> np.ndarray:
-        """Return the positions of values. An unseen nominal class gets one that matches none."""
+    def place(self, values: np.ndarray, out: np.ndarray) -> None:
+        """Write the positions of values. An unseen nominal class gets one that matches none."""
         if self.kind == "continuous":
-            return np.subtract(values, self.origin, dtype=float)
+            np.subtract(values, self.origin, out=out, dtype=float)
+            return
         ranks = np.interp(values, self.classes, np.arange(len(self.classes)))
         if self.kind == "nominal":
             ranks = np.where(self.outside(values), -1, np.rint(ranks))
-        return np.where(np.isfinite(values), ranks, np.nan)
+        out[:] = np.where(np.isfinite(values), ranks, np.nan)
 
     def outside(self, values: np.ndarray) -> np.ndarray:
         """Return which values lie beyond the training range, or are of an unseen class."""
@@ -103,17 +104,19 @@ def encode(variables: Sequence[Variable], columns: Sequence[Column], *, fuzzy: b
 
     A missing value's ``low`` is not finite.
     """
-    inputs = np.zeros((4, len(columns), len(columns[0])), np.float32)
+    inputs = np.empty((4, len(columns), len(columns[0])), np.float32)
     with np.errstate(over="ignore"):
         for index, (variable, column) in enumerate(zip(variables, columns, strict=True)):
             low, high, left, right = inputs[:, index]
-            low[:] = variable.positions(column.values)
+            variable.place(column.values, low)
             high[:] = low
             if fuzzy and column.is_fuzzy:
                 core, left[:], right[:] = _widths(column)
                 if column.core is not None:
                     low -= core
                     high += core
+            else:
+                left[:] = right[:] = 0
     return inputs
 
 
@@ -129,9 +132,11 @@ def steps(columns: Sequence[Column]) -> np.ndarray:
         if column.is_fuzzy:
             core, left, right = _widths(column)
             per_spread = 1 if column.shape == "gaussian" else 6**-0.5
-            moves[0, index] = -per_spread * left - 3**-0.5 * core
-            moves[1, index] = per_spread * right + 3**-0.5 * core
-    moves *= (2 * STEP_WEIGHT) ** -0.5
+            step = (2 * STEP_WEIGHT) ** -0.5
+            moves[0, index] = -step * per_spread * left
+            moves[1, index] = step * per_spread * right
+            if column.core is not None:
+                moves[:, index] += np.array([[-step], [step]]) * core / 3**0.5
     return moves
 
 
