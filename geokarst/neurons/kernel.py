@@ -63,8 +63,21 @@ def pack(
         padded,
         np.full(count, gains, np.float32),
         np.full(count, resting, np.float32),
-        np.float32((-0.5 + np.sqrt(0.25 + 4 * curvature)) / 2),
+        knee_for(curvature),
     )
+
+
+def knee_for(curvature: float) -> np.float32:
+    """Return the paper's ``a(p)``. The larger it is, the straighter the activation."""
+    return np.float32((-0.5 + np.sqrt(0.25 + 4 * curvature)) / 2)
+
+
+def activation(excess: Any, count: Any, knee: Any) -> Any:
+    """Return the paper's ``f(s)``, both branches in one, for ``s = 1/2 + excess / count``."""
+    return _HALF + (knee + _HALF) * excess / (abs(excess) + knee * count)
+
+
+_activation = numba.njit(error_model="numpy")(activation)
 
 
 def outputs(layer: Layer, inputs: np.ndarray) -> np.ndarray:
@@ -89,19 +102,13 @@ def _respond(layer: Layer, inputs: np.ndarray, result: np.ndarray) -> None:
         size = _compare_all(layer, inputs, start, scores, present)
         for neuron in range(len(layer.members)):
             a, b, c, p, q, r = _terms(layer, neuron, scores, present, size)
-            gain = layer.gains[neuron]
-            middle, swing, resting = (
-                gain * _HALF,
-                gain * (knee + _HALF),
-                gain * layer.resting[neuron],
-            )
+            gain, resting = layer.gains[neuron], layer.resting[neuron]
             sums = result[neuron % len(result), start:]
             for i in range(size):
                 excess = scores[a, i] + scores[b, i] + scores[c, i]
                 count = present[p, i] + present[q, i] + present[r, i]
-                # Both branches of the paper's f(s), with s = 1/2 + excess / count.
-                output = middle + swing * excess / (abs(excess) + knee * count)
-                sums[i] += output if count > _ZERO else resting
+                output = _activation(excess, count, knee)
+                sums[i] += gain * (output if count > _ZERO else resting)
 
 
 @compiled

@@ -17,7 +17,7 @@ from geokarst.neurons.variables import STEP_WEIGHT, Stored, Variable, encode, st
 Kind = Literal["network", "fuzzy", "heterogeneous", "classical"]
 FUZZY_KINDS = ("network", "fuzzy")
 """The kinds that compare fuzzy inputs. The others see only their centres."""
-_VALUES_PER_CHUNK = 2**18
+_VALUES_PER_CHUNK = 2**17
 
 
 class Model(Stored):
@@ -103,9 +103,10 @@ class Model(Stored):
             results[0, part] = self._output(net)
             if with_uncertainty:
                 down, up = changes(inputs, steps(chunk))
-                variances = STEP_WEIGHT * (down**2 + up**2 - STEP_WEIGHT * (down + up) ** 2)
-                deviation = np.sqrt(sum(variances))
-                swing = self._output(net + deviation) - self._output(net - deviation)
+                drifts = STEP_WEIGHT * (down + up)
+                deviation = np.sqrt(sum(STEP_WEIGHT * (down**2 + up**2) - drifts**2))
+                mean = net + sum(drifts)
+                swing = self._output(mean + deviation) - self._output(mean - deviation)
                 results[1, part] = abs(swing) / 2
         return results
 
@@ -114,10 +115,13 @@ class Model(Stored):
         if isinstance(self.body, ScalarProduct):
             return self.body.total, self.body.changes
         layer = self.body.layer(self.variables)
+        if self.kind != "network":
+            # A lone neuron's net input is its similarity: `_output` applies the activation.
+            layer = layer._replace(knee=kernel.knee_for(1e16))
         return partial(kernel.total, layer), partial(kernel.changes, layer)
 
     def _output(self, net: np.ndarray) -> np.ndarray:
-        if self.kind in ("fuzzy", "heterogeneous"):
-            return net.clip(0, 1)
+        if self.kind != "network" and isinstance(self.body, Similarities):
+            return kernel.activation(net - 0.5, 1, kernel.knee_for(self.body.curvature)).clip(0, 1)
         # (1 + tanh) / 2, in the form that keeps small scores apart.
         return 1 / (1 + np.exp(-2 * np.maximum(net, -40)))
