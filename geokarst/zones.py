@@ -9,6 +9,8 @@ BEST_SHARE = 0.15
 SADDLE = 0.25
 LARGEST_SHARE, LARGEST_CELLS = 0.02, 50
 """A zone over both of these is too large to be one target."""
+FLAT = 0.02
+"""A peak that stands less than this above its zone's median is no reason to split the zone."""
 
 
 def label_zones(scores: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
@@ -18,7 +20,7 @@ def label_zones(scores: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
     Two highs are distinct if the way between them dips below the lower peak by a quarter of the
     span from the floor to the highest score. Each keeps the cells around its peak that score
     nearer to it than to the floor, or within such a dip of it. A zone that is too large is
-    split again in the same way, with its median as the floor.
+    split again in the same way, with its median as the floor, unless its top is flat.
 
     Examples
     --------
@@ -43,7 +45,7 @@ def label_zones(scores: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
         for members in (cells[summits == summit] for summit in found[sizes > largest]):
             levels = scores.ravel()[members]
             median = levels[levels.size // 2]
-            if levels[0] > median:
+            if levels[0] - median >= FLAT:
                 zones.ravel()[members] = 0
                 waiting.append((members[levels > median], median))
     return zones

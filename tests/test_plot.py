@@ -117,6 +117,11 @@ def test_thinning_does_not_step_over_survey_lines():
     assert shown.count() == np.isfinite(values).sum()
 
 
+def test_thinning_invents_no_gap_at_the_edge():
+    shown = plot.anomaly_map(make_grid(np.ones((1, 1603))), ax=new_axes()).images[0].get_array()
+    assert shown.count() == shown.size == 534
+
+
 def test_caveness_has_a_fixed_scale_and_caves_do_not_move_the_frame():
     line, point = shapely.LineString([(0, 0), (360_050, 2_539_950)]), shapely.Point(5, 6)
     cave = shapely.GeometryCollection([shapely.MultiPoint([point]), line])

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from pyproj import Transformer
 from scipy import ndimage
 
-from geokarst import LayerSettings, targets
+from geokarst import LayerSettings, classification, example, open_site, targets
 from geokarst.processing import process
 from geokarst.survey.labels import Outline
+from geokarst.survey.vectors import read_features
 from geokarst.zones import label_zones
 
 WEST, NORTH = 360_000, 2_540_000
@@ -142,4 +143,22 @@ def test_each_zone_is_one_piece_of_high_ground(seed, smoothing):
     assert scores[zones > 0].min() >= np.quantile(scores, 0.85)
     for number in np.unique(zones[zones > 0]):
         assert ndimage.label(zones == number, np.ones((3, 3)))[1] == 1
-        assert (zones == number).sum() <= 0.02 * scores.size
+        zone = scores[zones == number]
+        assert zone.size <= 0.02 * scores.size or zone.max() - np.median(zone) < 0.021
+
+
+def test_ripples_do_not_break_up_a_plateau():
+    scores = np.zeros(SHAPE)
+    scores[5:25, 10:35] = np.random.default_rng(0).uniform(0.85, 0.86, (20, 25))
+    assert [target.area_m2 for target in find(scores)] == [500 * 200]
+
+
+def test_the_examples_unmapped_cave_is_among_the_first_new_targets(tmp_path):
+    anomalies = process(open_site(example.write_example(tmp_path)))
+    classifier = classification.train(anomalies)
+    maps = classification.predict(classifier, anomalies)
+    found = targets.find_targets(maps, anomalies, classifier.model)
+    answer = read_features(tmp_path / "answer" / "unmapped_cave.geojson")
+    (cave,) = answer.to_crs(anomalies.grid.crs).geometries
+    new = [target for target in found if target.status == "new"]
+    assert any(cave.intersects(target.outline) for target in new[:3])

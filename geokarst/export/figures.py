@@ -15,9 +15,9 @@ from geokarst.export.pictures import Picture
 from geokarst.grid import Grid
 from geokarst.outcome import Outcome
 from geokarst.plot import sheets
-from geokarst.plot.colours import GAP, KNOWN, NEW
+from geokarst.plot.colours import DRILL, GAP, KNOWN, NEW
 from geokarst.plot.frame import proportion
-from geokarst.plot.overlays import simple_parts
+from geokarst.plot.overlays import NUMBERED, simple_parts
 from geokarst.plot.text import SMALL, TEXT, fitted
 from geokarst.survey.audit import name_crs
 from geokarst.targets import Target
@@ -117,7 +117,7 @@ def _caveness(
     plot.caveness_map(picture.view, ax=ax, cave=cave, title=title, targets=targets)
     top = figure.get_figheight() - 0.12
     _write(figure, top, warning, color=WARNING, fontweight="bold", fontsize=9)
-    _legend(ax, cave, targets, gaps=bool(picture.view.isnull().any()))
+    _legend(ax, cave, targets[:NUMBERED], gaps=bool(picture.view.isnull().any()))
     crs = name_crs(site.grid.crs) if site.grid.crs else "local grid"
     note = f"Low caveness does not prove sound ground. Coordinates: {crs}."
     _write(figure, 0.3, fitted(note, width + 0.9, SMALL, lines=2), color="0.3")
@@ -134,7 +134,7 @@ def _legend(ax: Axes, cave: Any, targets: Sequence[Target], *, gaps: bool) -> No
         if any((target.status == "known") == known for target in targets):
             keys[label] = Patch(fill=False, edgecolor=colour, linewidth=1.2)
     if targets:
-        keys["Drill point"] = Line2D([], [], color=NEW, marker="+", linestyle="")
+        keys["Drill point"] = Line2D([], [], color=NEW, **DRILL)
     if gaps:
         keys["No data"] = Patch(**GAP)
     if keys:

@@ -13,6 +13,13 @@ DIVERGING, SEQUENTIAL = "RdBu_r", "viridis"
 NEW, KNOWN = "#0050c8", "#00857a"
 """Targets away from known cave, and on it."""
 GAP: dict[str, Any] = {"facecolor": "0.86", "edgecolor": "0.62", "hatch": "////", "linewidth": 0}
+DRILL: dict[str, Any] = {
+    "marker": "P",
+    "markersize": 8,
+    "mec": "white",
+    "mew": 0.9,
+    "linestyle": "",
+}
 LINE, ACCENT = "#0072b2", "#d55e00"
 DISTINCT = (
     *("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7"),

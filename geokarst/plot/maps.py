@@ -134,10 +134,15 @@ def view_of(grid: xr.DataArray) -> xr.DataArray:
         raise InputError("a map shows one grid. Select a layer or band, as in survey['gamma'].")
     grid = grid.squeeze([dim for dim in grid.dims if dim not in ("x", "y")])
     view = overview(grid, side=SIDE)
+    _, south, east, _ = Grid.of(grid).bounds
+    # A last coarse cell whose middle is beyond the grid would look like a gap.
+    inside = slice(int((view["y"] > south).sum())), slice(int((view["x"] < east).sum()))
+    view = view[inside]
     gaps = np.isnan(view.to_numpy())
     if view.size < grid.size and gaps.mean() > 0.5:
         # Thinning can step over every survey line.
-        view.to_numpy()[gaps] = overview(grid, side=SIDE, peaks=True).to_numpy()[gaps]
+        peaks = overview(grid, side=SIDE, peaks=True)[inside]
+        view.to_numpy()[gaps] = peaks.to_numpy()[gaps]
     return view
 
 

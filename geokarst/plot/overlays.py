@@ -11,7 +11,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 
-from geokarst.plot.colours import KNOWN, NEW
+from geokarst.plot.colours import DRILL, KNOWN, NEW
 from geokarst.plot.text import inches
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ BUSIEST = 7
 MOST_STATIONS = 3000
 """More dots than this would hide the map."""
 NUMBERED = 15
-"""How many targets get their rank on a map, and a row in the report."""
+"""How many targets are drawn on a map, and listed in the report."""
 
 
 def draw_contours(ax: Axes, view: xr.DataArray, levels: np.ndarray) -> None:
@@ -55,27 +55,28 @@ def draw_shapes(ax: Axes, shapes: Any, colour: str = "black", *, gid: str = "cav
     if lines.size:
         points, line = shapely.get_coordinates(lines, return_index=True)
         codes = np.where(np.diff(line, prepend=-1), Path.MOVETO, Path.LINETO)
-        width = 1.2 if lines.size < 20 else 0.7
+        width = 1.2 if lines.size < 20 else 0.7 if lines.size < 500 else 0.25
         outline = PathPatch(Path(points, codes), fill=False, color=colour, linewidth=width)
-        halo = withStroke(linewidth=width + 1.1, foreground="white", alpha=0.8)
-        ax.add_artist(outline).set(path_effects=[halo], zorder=3, gid=gid, joinstyle="round")
+        halo = [withStroke(linewidth=width + 1.1, foreground="white", alpha=0.8)] * (width > 0.5)
+        ax.add_artist(outline).set(path_effects=halo, zorder=3, gid=gid, joinstyle="round")
     x, y = shapely.get_coordinates(parts[dimension == 0]).T
     if x.size:
         size = 5 if x.size < 50 else 3.2 if x.size < 500 else 2
         look: dict[str, Any] = {"markeredgecolor": "white", "markeredgewidth": size / 10}
-        ax.plot(x, y, "o", color=colour, markersize=size, zorder=3, gid=gid, **look)
+        ax.plot(x, y, "o", color=colour, markersize=size, zorder=3.5, gid=gid, **look)
 
 
 def draw_targets(ax: Axes, targets: "Sequence[Target]") -> None:
-    """Outline the zones, and mark the drill points of the first with their ranks."""
+    """Outline the first zones, and mark their drill points with their ranks."""
+    targets = targets[:NUMBERED]
     for known, colour in (True, KNOWN), (False, NEW):
         outlines = [target.outline for target in targets if (target.status == "known") == known]
         draw_shapes(ax, outlines, colour, gid="targets")
-    halo, numbered = [withStroke(linewidth=2.2, foreground="white")], targets[:NUMBERED]
-    for target, offset in zip(numbered, _offsets(ax, numbered), strict=True):
+    halo = [withStroke(linewidth=2.2, foreground="white")]
+    for target, offset in zip(targets, _offsets(ax, targets), strict=True):
         colour = KNOWN if target.status == "known" else NEW
+        ax.plot(target.x, target.y, color=colour, zorder=4, **DRILL)
         look: dict[str, Any] = {"color": colour, "path_effects": halo}
-        ax.plot(target.x, target.y, "+", markersize=6, markeredgewidth=1.2, zorder=4, **look)
         look |= {"fontsize": 9, "fontweight": "bold", "ha": "center", "va": "center", "zorder": 5}
         ax.annotate(
             str(target.rank), (target.x, target.y), offset, textcoords="offset points", **look

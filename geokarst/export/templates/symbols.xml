@@ -66,6 +66,12 @@
     </text-style>
     <placement placement="0" dist="2" distUnits="MM" geometryGeneratorEnabled="1" geometryGeneratorType="PointGeometry" geometryGenerator="make_point(&quot;x&quot;, &quot;y&quot;)"/>
     <rendering drawLabels="1"/>
+    {# Where ranks would overlap, the better one is written. #}
+    <dd_properties><Option type="Map"><Option type="Map" name="properties"><Option type="Map" name="Priority">
+      <Option type="bool" name="active" value="true"/>
+      <Option type="int" name="type" value="3"/>
+      <Option type="QString" name="expression" value="10 / sqrt(&quot;rank&quot;)"/>
+    </Option></Option></Option></dd_properties>
   </settings>
 </labeling>
 {% endmacro %}
