@@ -17,7 +17,7 @@ from matplotlib import colormaps
 from PIL import Image
 from pyogrio import raw, read_info
 
-from geokarst import LayerSettings, workflow
+from geokarst import LayerSettings, workflow, zones
 from geokarst.export.hillshade import hillshade
 from geokarst.plot import sheets
 from geokarst.survey import labels
@@ -234,6 +234,16 @@ def test_a_prediction_reports_cells_beyond_its_training(results, tmp_path, figur
     assert read_info(tmp_path / "out" / "targets.gpkg")["geometry_type"] == "MultiPolygon"
     sources = ElementTree.parse(tmp_path / "out" / "project.qgs").iter("datasource")
     assert all((tmp_path / "out" / source.text).is_file() for source in sources)
+
+
+def test_no_target_still_gives_the_files(results, tmp_path, figure_texts, monkeypatch):
+    monkeypatch.setattr(zones, "LOWEST", 2)
+    out = tmp_path / "out"
+    record = workflow.predict(results / "model.json", write_site(tmp_path / "site"), out)
+    assert record["targets"] == {"new": 0, "known": 0, "zones": []}
+    empty, full = (read_info(folder / "targets.gpkg") for folder in (out, results))
+    assert (empty["features"], list(empty["dtypes"])) == (0, list(full["dtypes"]))
+    assert "does not show that the site is free of caves" in Page(out / "report.html").text
 
 
 def test_process_maps_each_layer_and_keeps_a_ragged_cave(tmp_path, figure_texts, monkeypatch):
