@@ -31,15 +31,15 @@ def fit_network(sample: Sample, random: np.random.Generator) -> Similarities:
         return Similarities(weights=(), neurons=(Neuron(weights=(), gain=0),), curvature=CURVATURE)
     owners = np.array([weight.variable for weight in weights])
     members = _deal(owners, chances, relevance, random)
-    used = np.unique(members[members >= 0])
-    members = np.where(members >= 0, np.searchsorted(used, members), -1)
+    used = np.unique(members)
+    members = np.searchsorted(used, members)
     weights = [weights[index] for index in used]
     layer = pack(weights, members, sample.variables, resting=np.nan, curvature=CURVATURE)
     hidden = kernel.outputs(layer, sample.inputs)
     means = _centre(hidden, sample.shares)
     gains = _fit_output(hidden, sample)
     neurons = (
-        Neuron(weights=tuple(index for index in row if index >= 0), gain=gain, resting=mean)
+        Neuron(weights=tuple(row), gain=gain, resting=mean)
         for row, gain, mean in zip(members.tolist(), gains, means.clip(0, 1), strict=True)
     )
     return Similarities(
@@ -108,14 +108,13 @@ def _slopes(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
 def _deal(
     owners: np.ndarray, chances: np.ndarray, relevance: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
-    """Give each neuron weights on two or three variables, more often the relevant ones."""
+    """Give each neuron weights on three variables, more often the relevant ones."""
     pairs = math.comb(len(relevance), 2)
     count = np.clip(_NEURONS_PER_PAIR * pairs, _FEWEST_NEURONS, _MOST_NEURONS)
-    # The variables race for each neuron, with exponential times whose rates are their relevance.
-    times = np.array([-np.log1p(-_even_draws(count, random)) / rate for rate in relevance])
+    # The variables race for each neuron, in exponential times at rates that rise with relevance.
+    times = np.array([-np.log1p(-_even_draws(count, random)) / rate for rate in relevance**0.7])
     chosen = np.argsort(times.T)[:, :3]
-    chosen[::2, 2:] = -1
-    members = np.full_like(chosen, -1)
+    members = np.empty_like(chosen)
     for place, variable in enumerate(np.unique(owners)):
         offered, takers = np.flatnonzero(owners == variable), chosen == place
         draws = _even_draws(takers.sum(), random)
@@ -143,7 +142,7 @@ def _fit_output(hidden: np.ndarray, sample: Sample) -> np.ndarray:
     gram = _gram(hidden * np.sqrt(sample.shares).astype(np.float32))
     diagonal = np.arange(1, len(hidden) + 1).cumsum() - 1
     fewest = min(sample.is_cave.sum(), (~sample.is_cave).sum())
-    gram[diagonal] += gram[diagonal].sum() / fewest + 1e-12
+    gram[diagonal] += gram[diagonal].sum() * 10 / fewest**1.5 + 1e-12
     covariances = dot(hidden, sample.shares * sample.signs)
     # LAPACK's packed solver has no threaded form, whose rounding would vary with the threads.
     gains = dppsv(len(hidden), gram, covariances[:, None])[0][:, 0]
