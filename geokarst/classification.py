@@ -141,8 +141,8 @@ class Classifier(Schema):
     def _whole(self) -> Self:
         rules = {name: layer.derivation for name, layer in self.layers.items() if layer.derivation}
         order(rules, self.layers)
-        if not inputs_of(self.layers):
-            raise InputError("it describes no input")
+        if not {variable.name for variable in self.model.variables} <= set(inputs_of(self.layers)):
+            raise InputError("its neurons read a layer that it does not describe")
         return self
 
 
@@ -203,11 +203,7 @@ def predict(
             # Copying out the scored cells pays only where most of the tile is empty.
             cells = np.flatnonzero(scored) if scored.mean() < 0.7 else slice(None)
             table = subset(anomalies.table_in(window), cells)
-            maps[:, cells] = (
-                (model.score(table), model.uncertainty(table))
-                if uncertainty
-                else model.score(table)
-            )
+            maps[:, cells] = model.assess(table) if uncertainty else model.score(table)
             maps[:, ~scored.ravel()] = np.nan
         caveness, *rest = maps.reshape(-1, *scored.shape)
         return [caveness, support, *rest]

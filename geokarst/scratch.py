@@ -70,7 +70,7 @@ class _Shelf:
 
     def put(self, window: Window, block: np.ndarray) -> None:
         path = self.folder / f"{window[0].start}_{window[1].start}"
-        np.ascontiguousarray(block, self.dtype).tofile(path)
+        path.write_bytes(np.ascontiguousarray(block, self.dtype).data)
 
     def get(self, window: Window) -> np.ndarray:
         (rows, columns), (height, width) = window, self.tile

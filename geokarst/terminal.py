@@ -101,7 +101,9 @@ def show_summary(record: Mapping[str, Any], folder: Path) -> None:
         shares = ", ".join(f"{name} {share:.1%}" for name, share in outside.items())
         out.print(f"Cells beyond the training ranges: {shares}.")
     if targets := record.get("targets"):
-        out.print(f"Targets: {targets['new']:,} new, {targets['known']:,} on known cave.")
+        out.print(
+            f"Targets: {targets['new']:,} new, {targets['known']:,} on or continuing known cave."
+        )
     first = "project.qgs" if "project.qgs" in record["files"] else "caveness.tif"
     out.print(f"Open in QGIS: {folder / first}", style="bold")
     if "report.html" in record["files"]:
