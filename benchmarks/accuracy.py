@@ -89,7 +89,7 @@ def sites(options: argparse.Namespace) -> None:
     show("Real sites: AUC on spatial folds", [*map(str.title, names), "Mean"], rows)
     best = max(PEERS, key=lambda peer: rows[peer][-1])
     lead, karst = rows[NETWORK][-1] - rows[best][-1], np.mean(scores[NETWORK][: len(KARST)])
-    judge(f"lead over the best baseline ({best}) {lead:+.3f}; needs 0.02, aim 0.05", lead >= 0.02)
+    judge(f"lead over the best baseline ({best}) {lead:+.4f}; needs 0.02, aim 0.05", lead >= 0.02)
     judge(f"drafted karst recipes {karst:.3f}; needs 0.75, aim 0.80", karst >= 0.75)
 
 
