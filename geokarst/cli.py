@@ -233,7 +233,4 @@ def main() -> None:
     """Run the command line, in a process of its own."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe's encoding may lack × or µ
-    if not any(argument.startswith("--scheduler") for argument in sys.argv):
-        # xarray spends half a second importing dask if it can, and only a cluster needs it.
-        sys.modules["dask"] = None  # type: ignore[assignment]
     app(prog_name="geokarst")
