@@ -53,7 +53,7 @@ def shifted_aucs(
     def validate_copy(copy: int) -> float:
         kept = np.flatnonzero(scored[copy] & (labelled | (roles[copy] < Role.NO_CAVE)))
         rows = copy * labelled.size + kept
-        moved = Cells(*here[:, rows], roles[copy, kept], cells.area[kept])
+        moved = Cells(here[0, rows], here[1, rows], roles[copy, kept], cells.area[kept])
         is_cave, judged = moved.is_cave, moved.judged
         if not is_cave.any():
             return np.nan
