@@ -1,6 +1,6 @@
 """Time geokarst beside its peers, and print the tables of docs/speed.md.
 
-    python benchmarks/speed.py SCRATCH_FOLDER [--only commands,calls,small,memory]
+    python benchmarks/speed.py SCRATCH_FOLDER [--only commands,calls,genetic,small,memory]
 
 It needs the "benchmark" extra, GMT, an idle Linux machine and 20 GB in the scratch folder.
 """
@@ -116,6 +116,50 @@ def calls(scratch, repeats):
     )
 
 
+def genetic(_, repeats):
+    import pygad
+
+    from geokarst.neurons import Column, train
+    from geokarst.neurons.genetic import CROSSOVER, GENERATIONS, MUTATION, POPULATION
+
+    is_cave = np.arange(63) < 31
+    values = 20 + 3 * np.random.default_rng(0).normal(size=(63, 5)) + 2 * is_cave[:, None]
+    widths, low, ranges = 0.05 * values, values.min(axis=0), np.ptp(values, axis=0)
+    table = {str(k): Column(values[:, k], half_width=widths[:, k]) for k in range(5)}
+    knee = (-0.5 + np.sqrt(0.25 + 4 * 0.1)) / 2
+
+    def fitness(_, bits, __):
+        """The fuzzy neuron's, on the same 240 bits, for the whole population in one call."""
+        genes = (np.reshape(bits, (-1, 3, 1, 5, 16)) @ 0.5 ** np.arange(1, 17)).swapaxes(0, 1)
+        gap = values - (low + genes[0] * ranges)
+        spread = np.where(gap < 0, 1 - genes[1], 1 - genes[2]) * ranges + widths
+        excess = np.maximum(0, 1 - abs(gap) / spread).mean(axis=-1) - 0.5
+        return -((0.5 + (knee + 0.5) * excess / (abs(excess) + knee) - is_cave) ** 2).mean(axis=1)
+
+    def by_pygad():
+        pygad.GA(
+            num_generations=GENERATIONS,
+            sol_per_pop=POPULATION,
+            num_parents_mating=POPULATION,
+            num_genes=240,
+            gene_type=int,
+            init_range_low=0,
+            init_range_high=2,
+            fitness_func=fitness,
+            fitness_batch_size=POPULATION,
+            parent_selection_type="tournament",
+            crossover_probability=CROSSOVER,
+            mutation_type=lambda bits, _: bits ^ (flips.random(bits.shape) < MUTATION),
+            random_seed=0,
+            suppress_warnings=True,
+        ).run()
+
+    flips, ours = np.random.default_rng(0), partial(train, table, is_cave, kind="fuzzy")
+    ours()
+    costs = medians(repeats, partial(call, ours), partial(call, by_pygad))
+    versus("Genetic training, 63 points", costs[0], "PyGAD", costs[1], 10)
+
+
 def small(scratch, repeats):
     command(*GEOKARST, "demo", scratch / "demo", "--overwrite")
     recipe, out = scratch / "demo/survey.toml", scratch / "demo/results"
@@ -141,7 +185,7 @@ def memory(scratch, _):
 
 
 def main():
-    parts = {part.__name__: part for part in (commands, calls, small, memory)}
+    parts = {part.__name__: part for part in (commands, calls, genetic, small, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scratch", type=Path)
     parser.add_argument("--only", default=",".join(parts))

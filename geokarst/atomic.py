@@ -19,3 +19,12 @@ def replacing(path: str | os.PathLike[str], *, overwrite: bool) -> Iterator[Path
     with TemporaryDirectory(prefix=".geokarst-", dir=path.parent) as folder:
         yield Path(folder, path.name)
         Path(folder, path.name).replace(path)
+
+
+@contextmanager
+def unwritable(path: Path, *errors: type[Exception]) -> Iterator[None]:
+    """Turn a library's own errors on a full disk into the OSError that Python would raise."""
+    try:
+        yield
+    except errors as error:
+        raise OSError(f"{path.name} could not be written ({str(error)[-120:]})") from None

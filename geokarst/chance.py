@@ -9,7 +9,7 @@ from geokarst import tiles
 from geokarst.folds import divide, spatial_folds
 from geokarst.metrics import auc
 from geokarst.neurons import Model, Table
-from geokarst.training import Cells, Role, TrainingSet, subset
+from geokarst.training import Cells, Role, TrainingSet, has_value, subset
 from geokarst.workspace import parallel_map
 
 SHIFTS = 19
@@ -47,6 +47,7 @@ def shifted_aucs(
     roles = tiles.gather([training.roles], *origins).reshape(-1, labelled.size)
     scored = tiles.gather([training.scored], *here).reshape(-1, labelled.size) == 1
     table = anomalies.table_at(*here)
+    scored &= has_value(table).reshape(scored.shape)
     parts = np.zeros(labelled.size, int)
     parts[cells.is_cave] = divide(cells, spacing)
 

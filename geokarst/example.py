@@ -12,7 +12,8 @@ from rasterio.warp import transform_geom
 from geokarst.errors import InputError
 from geokarst.synthetic import GRID, make_site
 
-SEED = 0
+SEED = 13
+"""A middling site: of seeds 0 to 19, it has the median held-out AUC."""
 REPEATED = 24
 
 RECIPE = """\

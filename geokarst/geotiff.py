@@ -13,7 +13,7 @@ from rasterio._err import CPLE_BaseError
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from geokarst import tiles
-from geokarst.atomic import replacing
+from geokarst.atomic import replacing, unwritable
 from geokarst.grid import Grid, north_up
 from geokarst.summary import EMPTY, Summary
 
@@ -40,7 +40,7 @@ def write_geotiff(
     classes = counts or layer.attrs.get("kind") in ("ordinal", "nominal")
     with replacing(path, overwrite=overwrite) as draft, rasterio.Env(**GDAL_SETTINGS):
         tiled = draft.with_name(draft.name + ".tiled")
-        try:
+        with unwritable(draft, CPLE_BaseError, RasterioError):
             summary = _write_tiled(
                 layer, tiled, np.uint8 if counts else tiles.float_type(layer.dtype)
             )
@@ -55,8 +55,6 @@ def write_geotiff(
                 overview_resampling="NEAREST" if classes else "AVERAGE",
                 bigtiff="IF_SAFER",
             )
-        except (CPLE_BaseError, RasterioError) as error:
-            raise OSError(f"{Path(path).name} could not be written ({error})") from None
     # A stale sidecar would override the statistics in the file.
     Path(f"{path}.aux.xml").unlink(missing_ok=True)
     return summary

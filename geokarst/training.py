@@ -111,7 +111,10 @@ class TrainingSet:
         roles, scored = keep_all(classify, marks.shape, [np.uint8, np.uint8])
         cells = _sample(roles, scored, seed)
         table = anomalies.table_at(cells.rows, cells.columns)
-        if not any(np.fmax.reduce(c.values) > np.fmin.reduce(c.values) for c in table.values()):
+        # A cell can be surveyed and still lack every input, as a derived layer does at a line's end.
+        kept = has_value(table)
+        cells, table = cells[kept], subset(table, kept)
+        if not any(np.unique(c.values[np.isfinite(c.values)]).size > 1 for c in table.values()):
             raise InputError(
                 "No layer varies once its trend is removed, so there is nothing to learn from. "
                 "Check that the recipe reads the right columns or bands."
@@ -122,6 +125,11 @@ class TrainingSet:
 def subset(table: Table, rows: np.ndarray | slice) -> Table:
     """Return some rows of a table."""
     return {name: column[rows] for name, column in table.items()}
+
+
+def has_value(table: Table) -> np.ndarray:
+    """Return which rows have at least one input."""
+    return np.logical_or.reduce([np.isfinite(column.values) for column in table.values()])
 
 
 def _on_grid(anomalies: Anomalies, labels: xr.DataArray | None) -> xr.DataArray:

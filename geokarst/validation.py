@@ -31,7 +31,8 @@ class Validation(Schema):
     buffer
         Metres kept between training and held-out cells, along x and y.
     chance_auc, shifted_aucs
-        The 95th percentile of the AUCs of shifted labels, and each of those.
+        The 95th percentile of the AUCs of shifted labels, and each of those; one below 0.5 is
+        given as 1 minus itself.
     found_in_top
         The share of held-out cave in the best 5, 10 and 20% of the held-out area.
     found_by_area, found_by_false_alarms
@@ -143,8 +144,9 @@ def _verdict(auc: float, spread: float, chance: float | None, found: float) -> t
         )
     if auc <= max(chance, 0.5):
         return "no skill", (
-            f"The map does no better than chance. {score}, and the same layers reach {chance:.2f} "
-            "by luck when shifted against the labels. Do not site anything by it."
+            f"The map is not shown to do better than chance. {score}, and the same layers reach "
+            f"{chance:.2f} by luck when shifted against the labels."
+            " Do not site anything by it."
         )
     return "skill", (
         f"The map does better than chance. {score}, where luck reaches {chance:.2f}. "

@@ -35,7 +35,7 @@ def test_run_writes_every_result_and_lists_it(finished):
     assert record["validation"]["auc"] > 0.9
     assert record["audit"]["labelled"] == {"cave": int(planted_site()[1].sum())}
     assert str(folder.parent) not in json.dumps(record)
-    assert "better than chance" in result.stdout
+    assert "The map does better than chance" in result.stdout
     assert "project.qgs" in result.stdout
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 from rasterio.crs import CRS
 
+from geokarst.atomic import unwritable
 from geokarst.plot.overlays import simple_parts
 from geokarst.targets import Target
 
@@ -75,9 +76,10 @@ def _write(
     fields: Mapping[str, np.ndarray],
     crs: CRS | None,
 ) -> None:
-    from pyogrio import raw
+    from pyogrio import errors, raw
 
-    with warnings.catch_warnings():
+    failures = errors.DataSourceError, errors.DataLayerError
+    with unwritable(path, *failures), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         raw.write(
             path,
