@@ -33,7 +33,7 @@ def anomaly(values):
 def write(path, values, source):
     """A COG, compressed just as geokarst's are."""
     floats = values.dtype == "float32"
-    profile = {key: source.profile[key] for key in ("width", "height", "crs", "transform")}
+    profile = {key: getattr(source, key) for key in ("width", "height", "crs", "transform")}
     profile |= {"count": 1, "dtype": values.dtype, "nodata": np.nan if floats else None}
     profile |= {"compress": "DEFLATE", "level": 1, "predictor": "YES" if floats else "NO"}
     resampling = "AVERAGE" if floats else "NEAREST"

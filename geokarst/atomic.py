@@ -18,7 +18,14 @@ def replacing(path: str | os.PathLike[str], *, overwrite: bool) -> Iterator[Path
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".geokarst-", dir=path.parent) as folder:
         yield Path(folder, path.name)
+        flush(Path(folder, path.name))
         Path(folder, path.name).replace(path)
+
+
+def flush(path: Path) -> None:
+    """Wait until a file is on the disk, so that a power cut cannot leave its new name empty."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 @contextmanager

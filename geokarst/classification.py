@@ -4,6 +4,7 @@ Caveness is a score from 0 to 1, not a probability. Low caveness never means saf
 """
 
 import json
+import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,12 +24,12 @@ from geokarst.layers import LayerSettings, Settings, ancestry, inputs_of
 from geokarst.processing import Anomalies, process
 from geokarst.schema import Schema, parse
 from geokarst.scratch import keep_all
-from geokarst.summary import sample
 from geokarst.survey.site import Site, as_site
 from geokarst.training import TrainingSet, subset
 from geokarst.validation import Validation
 
 FORMAT: Final = 1
+LAYERS_TO_A_TILE = 6
 
 _MAPS = {
     "caveness": (np.float32, "Caveness (a score from 0 to 1, not a probability)"),
@@ -192,29 +193,45 @@ def predict(
 
     A raw Dataset is processed as the model's was, on the model's cell size, with its trend fitted
     afresh. A cell is scored from the layers it has, if it has any of the measured fields.
+    The coordinate ``outside`` gives each layer's share of cells beyond all that training saw.
     """
     anomalies, model = _prepared(classifier, survey), classifier.model
     names = list(_MAPS)[: 3 if uncertainty else 2]
+    inputs = [variable.name for variable in model.variables]
 
     def score(window: Window) -> list[np.ndarray]:
         scored, support = anomalies.coverage(window)
         maps = np.full((len(names) - 1, scored.size), np.nan, np.float32)
+        counts = np.zeros((2, len(inputs)), int)
         if scored.any():
             # Copying out the scored cells pays only where most of the tile is empty.
             cells = np.flatnonzero(scored) if scored.mean() < 0.7 else slice(None)
             table = subset(anomalies.table_in(window), cells)
             maps[:, cells] = model.assess(table) if uncertainty else model.score(table)
             maps[:, ~scored.ravel()] = np.nan
+            counted, outside = scored.ravel()[cells], model.outside(table)
+            for index, name in enumerate(inputs):
+                among = outside[name], np.isfinite(table[name].values)
+                counts[:, index] = [np.count_nonzero(found & counted) for found in among]
         caveness, *rest = maps.reshape(-1, *scored.shape)
-        return [caveness, support, *rest]
+        return [caveness, support, *rest, counts]
 
-    values = keep_all(score, anomalies.grid.shape, [_MAPS[name][0] for name in names])
+    # A tile holds every layer at once, so with many layers it is cut smaller.
+    shape, tallies = anomalies.grid.shape, list[np.ndarray]()
+    height, width = np.minimum(tiles.tile_shape(shape), shape).tolist()
+    cuts = math.ceil(len(inputs_of(anomalies.settings)) / LAYERS_TO_A_TILE)
+    tile = (
+        (math.ceil(height / cuts), width) if height >= width else (height, math.ceil(width / cuts))
+    )
+    values = keep_all(score, shape, [_MAPS[name][0] for name in names], tile, tallies)
+    beyond, measured = np.sum(tallies, axis=0)
     coords = anomalies.signals.coords
     return xr.Dataset(
         {
             name: xr.DataArray(grid, coords, attrs={"long_name": _MAPS[name][1]})
             for name, grid in zip(names, values, strict=True)
-        }
+        },
+        {"layer": inputs, "outside": ("layer", beyond / np.maximum(measured, 1))},
     )
 
 
@@ -224,20 +241,6 @@ def write_maps(
     """Write what :func:`predict` returned as one Cloud-Optimised GeoTIFF for each map."""
     for name, layer in maps.data_vars.items():
         write_geotiff(layer, Path(folder, f"{name}.tif"), overwrite=overwrite)
-
-
-def share_outside(classifier: Classifier, anomalies: Anomalies) -> dict[str, float]:
-    """Return, for each input, the share of its cells beyond all that training saw.
-
-    It is taken over a fixed sample of up to 20,000 scored cells.
-    """
-    scored = tiles.deferred(lambda w: anomalies.coverage(w)[0], anomalies.grid.shape, np.float32)
-    rows, columns, _ = sample(scored, 20_000, where=lambda block: block == 1)
-    table = anomalies.table_at(rows, columns)
-    return {
-        name: float(outside.sum() / max(1, np.isfinite(table[name].values).sum()))
-        for name, outside in classifier.model.outside(table).items()
-    }
 
 
 def _prepared(classifier: Classifier, survey: xr.Dataset | Site | Anomalies) -> Anomalies:

@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that ``--help`` answers at once.
 """
 
+import gc
 import io
 import sys
 from pathlib import Path
@@ -233,4 +234,10 @@ def main() -> None:
     """Run the command line, in a process of its own."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe's encoding may lack × or µ
-    app(prog_name="geokarst")
+    # The libraries make a million lasting objects. Searching them for cycles, while they load
+    # and again at exit, would take over a second.
+    gc.set_threshold(100_000, 50, 100)
+    try:
+        app(prog_name="geokarst")
+    finally:
+        gc.freeze()

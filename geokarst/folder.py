@@ -17,6 +17,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from geokarst.atomic import flush
 from geokarst.errors import InputError
 
 RECORD = "run.json"
@@ -139,8 +140,7 @@ def _publish(draft: Draft, out: Path) -> None:
                 f"{out / name} is in the way, and geokarst did not write it. "
                 "Move it, or choose another folder."
             )
-        with (draft.folder / name).open("rb+") as file:
-            os.fsync(file.fileno())
+        flush(draft.folder / name)
     replaced = dict.fromkeys([*draft.earlier, *(out / name for name in names)])
     stale = [Path(f"{path}{suffix}") for path in replaced for suffix in SIDECARS]
     old = [*draft.earlier, *(p for p in stale if p.is_file() and p.resolve() not in draft.inputs)]

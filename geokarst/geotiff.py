@@ -54,6 +54,7 @@ def write_geotiff(
                 predictor="NO" if classes else "YES",
                 overview_resampling="NEAREST" if classes else "AVERAGE",
                 bigtiff="IF_SAFER",
+                num_threads=2,  # the last file of a run would otherwise leave a core idle
             )
     # A stale sidecar would override the statistics in the file.
     Path(f"{path}.aux.xml").unlink(missing_ok=True)

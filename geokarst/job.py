@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 import rasterio
 import xarray as xr
 from threadpoolctl import threadpool_limits
@@ -56,6 +57,9 @@ def job(
     scheduler
         The address of a dask.distributed scheduler whose workers are to do the work.
     """
+    # Once it has freed one block this large, glibc reuses the tiles' memory instead of asking the
+    # system for fresh pages each time, which is slow.
+    np.empty(30 * 2**20, np.uint8)
     with ExitStack() as stack:
         draft = stack.enter_context(results_folder(out, overwrite=overwrite))
         space = workspace.current()

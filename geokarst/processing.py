@@ -96,18 +96,19 @@ def process(
     settings
         For the layers of a Dataset that should not take the defaults.
     lazy
-        Filter each time the signals are read, which is quicker if they are read once.
+        Filter each time a grid is read, which is quicker if it is read once.
     """
     site = survey if isinstance(survey, Site) else as_site(survey, settings)
     signals, half_widths, used = {}, {}, {}
+    settle = tiles.defer if lazy else keep
     for name, stated in site.settings.items():
         with site.audit.attempt(f"Layer {name!r}"):
             readings = prepare(site.survey[name], stated, site.carried.get(name))
             readings.settings.filter_for(site.grid.spacing)
-            signal = readings.filtered(readings.centres)
-            signals[name] = signal if lazy else keep(signal)
+            signals[name] = settle(readings.filtered(readings.centres))
             if readings.half_widths is not None:
-                half_widths[name] = readings.filtered(readings.half_widths, half_widths=True)
+                widths = readings.filtered(readings.half_widths, half_widths=True)
+                half_widths[name] = settle(widths) if stated.use else widths
             used[name] = readings.settings
             notes = (f"Layer {name!r}: {note}" for note in readings.notes)
             site.audit.notes += [note for note in notes if note not in site.audit.notes]

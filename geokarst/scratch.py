@@ -1,6 +1,7 @@
 """Compute deferred grids once and keep them: in memory if small, else as tiles on disk."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -29,25 +30,33 @@ def keep_all(
     shape: Sequence[int],
     dtypes: Sequence[DTypeLike],
     tile: Sequence[int] | None = None,
+    tallies: list[np.ndarray] | None = None,
 ) -> list[xr.Variable]:
     """Compute several grids in one pass, from a function that gives a block of each.
 
-    ``tile`` is the shape of the windows to ask for, if the usual one would be slow to read.
+    Parameters
+    ----------
+    tile
+        The shape of the windows to ask for, if the usual one would be slow or too large.
+    tallies
+        Collects any small arrays that the function gives after its blocks.
     """
-    workspace = current()
+    workspace, count = current(), len(dtypes)
+    tallies = [] if tallies is None else tallies
     if shape[0] * shape[1] <= CELLS_IN_MEMORY and workspace.cluster is None:
         blocks = compute((slice(0, shape[0]), slice(0, shape[1])))
-        return [
-            xr.Variable(("y", "x"), np.array(b, t)) for b, t in zip(blocks, dtypes, strict=True)
-        ]
+        tallies += blocks[count:]
+        return [xr.Variable(("y", "x"), np.array(blocks[i], t)) for i, t in enumerate(dtypes)]
     tile = tile or tiles.tile_shape(shape)
     shelves = [_Shelf(workspace.scratch, shape[1], tile, dtype) for dtype in dtypes]
 
-    def save(window: Window) -> None:
-        for shelf, block in zip(shelves, compute(window), strict=True):
+    def save(window: Window) -> Sequence[np.ndarray]:
+        blocks = compute(window)
+        for shelf, block in zip(shelves, blocks[:count], strict=True):
             shelf.put(window, block)
+        return blocks[count:]
 
-    parallel_map(save, tiles.windows(shape, tile))
+    tallies += chain.from_iterable(parallel_map(save, tiles.windows(shape, tile)))
     return [tiles.deferred(shelf.get, shape, shelf.dtype) for shelf in shelves]
 
 

@@ -111,7 +111,7 @@ class TrainingSet:
         roles, scored = keep_all(classify, marks.shape, [np.uint8, np.uint8])
         cells = _sample(roles, scored, seed)
         table = anomalies.table_at(cells.rows, cells.columns)
-        # A cell can be surveyed and still lack every input, as a derived layer does at a line's end.
+        # A cell can be surveyed and still lack every input, as at the end of a VLF line.
         kept = has_value(table)
         cells, table = cells[kept], subset(table, kept)
         if not any(np.unique(c.values[np.isfinite(c.values)]).size > 1 for c in table.values()):

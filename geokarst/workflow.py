@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import xarray as xr
+
 from geokarst import classification, processing
 from geokarst.classification import Classifier
 from geokarst.errors import InputError
@@ -18,6 +20,7 @@ from geokarst.folder import file_names
 from geokarst.job import Job, job, log
 from geokarst.outcome import Outcome
 from geokarst.record import describe
+from geokarst.scratch import keep
 from geokarst.survey.audit import Audit
 from geokarst.survey.loading import open_site
 from geokarst.survey.recipe import Recipe
@@ -52,7 +55,10 @@ def process(recipe: Where, out: Where, *, netcdf: bool = False, **options: Any) 
     """Write each layer's anomaly grid, with styles, a QGIS project and maps. Needs no labels."""
     recipe_ = Recipe(recipe)
     with job(out, **options) as work:
-        outcome = _processed(work, recipe_)
+        outcome = _processed(work, recipe_, lazy=True)
+        # The signals are written and then drawn, but nothing reads their half-widths twice.
+        signals = outcome.anomalies.signals
+        signals.update({name: keep(layer) for name, layer in signals.items()})
         _write_anomalies(work, outcome)
         return _finish(work, "process", recipe_, outcome, netcdf=netcdf)
 
@@ -91,8 +97,8 @@ def predict(
         outcome = _processed(work, recipe_, classifier, labels=not map_only, lazy=map_only)
         outcome.anomalies.site.audit.files.append(Path(model).absolute())
         outcome.classifier = classifier
-        _score(work, outcome, classifier, uncertainty=not map_only)
-        outcome.outside = classification.share_outside(classifier, outcome.anomalies)
+        maps = _score(work, outcome, classifier, uncertainty=not map_only)
+        outcome.outside = maps["outside"].to_series().to_dict()
         return _finish(work, "predict", recipe_, outcome, netcdf=netcdf, rasters_only=map_only)
 
 
@@ -149,10 +155,11 @@ def _write_anomalies(work: Job, outcome: Outcome) -> None:
     work.write({f"anomalies/{stem}.tif": signals[name] for name, stem in names.items()})
 
 
-def _score(work: Job, outcome: Outcome, classifier: Classifier, *, uncertainty: bool) -> None:
+def _score(work: Job, outcome: Outcome, classifier: Classifier, *, uncertainty: bool) -> xr.Dataset:
     log.info("Scoring every cell")
     outcome.maps = classification.predict(classifier, outcome.anomalies, uncertainty=uncertainty)
     work.write({f"{name}.tif": layer for name, layer in outcome.maps.items()})
+    return outcome.maps
 
 
 def _finish(

@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 from geokarst import InputError, LayerSettings
-from geokarst.classification import Classifier, predict, share_outside, train
+from geokarst.classification import Classifier, predict, train
 from geokarst.processing import process
 from geokarst.synthetic import make_site
 from geokarst.training import Role, TrainingSet
@@ -155,7 +155,7 @@ def test_a_finer_survey_is_scored_on_the_model_s_cells(trained):
 
 def test_cells_beyond_the_training_ranges_are_counted(trained):
     survey, classifier = trained
-    shares = share_outside(classifier, process(survey.assign(gamma=survey.gamma * 1000)))
+    shares = predict(classifier, survey.assign(gamma=survey.gamma * 1000)).outside.to_series()
     assert shares["gamma"] > 0.95
     assert shares["sp"] < 0.01
 

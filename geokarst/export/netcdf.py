@@ -32,29 +32,32 @@ def write_netcdf(
     grid = anomalies.grid
     settings = {n: s.model_dump(mode="json", by_alias=True) for n, s in anomalies.settings.items()}
     chunks = np.minimum(grid.shape, np.array(tiles.tile_shape(grid.shape)) // 2).tolist()
-    with replacing(path, overwrite=overwrite) as draft:
-        with unwritable(draft, RuntimeError), netCDF4.Dataset(draft, "w") as file:
-            file.Conventions, file.source = "CF-1.8", f"geokarst {__version__}"
-            file.settings = json.dumps(settings)
-            _write_coordinates(file, grid)
-            for name, layer, attrs in _variables(anomalies, maps):
-                counts = layer.dtype == np.uint8
-                variable = file.createVariable(
-                    name,
-                    np.uint8 if counts else tiles.float_type(layer.dtype),
-                    ("y", "x"),
-                    compression="zlib",
-                    complevel=1,
-                    chunksizes=chunks,
-                    fill_value=False if counts else np.nan,
-                    # Each variable would otherwise hold megabytes until the file is closed.
-                    chunk_cache=1,
-                )
-                variable.setncatts(
-                    {**attrs, "grid_mapping": "spatial_ref", "coordinates": "spatial_ref"}
-                )
-                for window in tiles.windows(grid.shape):
-                    variable[window] = tiles.read(layer, window)
+    with (
+        replacing(path, overwrite=overwrite) as draft,
+        unwritable(draft, RuntimeError),
+        netCDF4.Dataset(draft, "w") as file,
+    ):
+        file.Conventions, file.source = "CF-1.8", f"geokarst {__version__}"
+        file.settings = json.dumps(settings)
+        _write_coordinates(file, grid)
+        for name, layer, attrs in _variables(anomalies, maps):
+            counts = layer.dtype == np.uint8
+            variable = file.createVariable(
+                name,
+                np.uint8 if counts else tiles.float_type(layer.dtype),
+                ("y", "x"),
+                compression="zlib",
+                complevel=1,
+                chunksizes=chunks,
+                fill_value=False if counts else np.nan,
+                # Each variable would otherwise hold megabytes until the file is closed.
+                chunk_cache=1,
+            )
+            variable.setncatts(
+                {**attrs, "grid_mapping": "spatial_ref", "coordinates": "spatial_ref"}
+            )
+            for window in tiles.windows(grid.shape):
+                variable[window] = tiles.read(layer, window)
 
 
 def _write_coordinates(file: netCDF4.Dataset, grid: Grid) -> None:
