@@ -25,17 +25,18 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from geokarst import baselines, classification, comparison, metrics
+from geokarst import classification, comparison
 from geokarst.example import write_example
-from geokarst.folds import Fold
+from geokarst.holdout import baselines, metrics
+from geokarst.holdout.folds import Fold
 from geokarst.neurons import Column, Table
 from geokarst.processing import Anomalies, process
 from geokarst.survey.loading import open_site
 from geokarst.survey.site import Site
 from geokarst.synthetic import GRID, make_site
+from geokarst.tiling.workspace import parallel_map
 from geokarst.training import TrainingSet, subset
 from geokarst.validation import validate
-from geokarst.workspace import parallel_map
 
 SURVEYS = Path(__file__).parents[1] / "surveys"
 KARST = ("folly", "criou", "migovec")

@@ -18,9 +18,9 @@ import numpy as np
 from geokarst.errors import InputError
 from geokarst.grid import Grid
 from geokarst.survey import formats, grids
-from geokarst.survey.columns import readings
 from geokarst.survey.raster import starting_at
-from geokarst.survey.tables import read_table
+from geokarst.survey.tabular.columns import readings
+from geokarst.survey.tabular.tables import read_table
 
 
 def statistics(values: np.ndarray) -> dict[str, float]:

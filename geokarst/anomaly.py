@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from geokarst import signal, tiles
+from geokarst import signal
 from geokarst.errors import InputError
 from geokarst.fuzzify import Tolerance
 from geokarst.layers import LayerSettings
 from geokarst.limits import MAX_CLASSES
-from geokarst.polynomial import fit_surface
-from geokarst.summary import sample
+from geokarst.numerics.polynomial import fit_surface
+from geokarst.tiling import tiles
+from geokarst.tiling.summary import sample
 
 ROUNDING = 4
 """A layer whose residual spans no more than this many float steps of its readings is flat."""

@@ -14,7 +14,7 @@ import numpy as np
 import xarray as xr
 from pydantic import PositiveFloat, model_validator
 
-from geokarst import __version__, neurons, tiles
+from geokarst import __version__, neurons
 from geokarst.atomic import replacing
 from geokarst.derive.rules import order
 from geokarst.errors import InputError, about, suggest
@@ -23,8 +23,9 @@ from geokarst.grid import Window
 from geokarst.layers import LayerSettings, Settings, ancestry, inputs_of
 from geokarst.processing import Anomalies, process
 from geokarst.schema import Schema, parse
-from geokarst.scratch import keep_all
 from geokarst.survey.site import Site, as_site
+from geokarst.tiling import tiles
+from geokarst.tiling.scratch import keep_all
 from geokarst.training import TrainingSet, subset
 from geokarst.validation import Validation
 

@@ -12,14 +12,16 @@ from itertools import product
 import numpy as np
 import xarray as xr
 
-from geokarst import baselines, metrics, neurons, tiles
-from geokarst.baselines import Learner, Scorer
+from geokarst import neurons
 from geokarst.errors import InputError
-from geokarst.folds import Fold, spatial_folds
+from geokarst.holdout import baselines, metrics
+from geokarst.holdout.baselines import Learner, Scorer
+from geokarst.holdout.folds import Fold, spatial_folds
 from geokarst.neurons import Table
+from geokarst.tiling import tiles
+from geokarst.tiling.workspace import parallel_map
 from geokarst.training import Cells, TrainingSet, subset
 from geokarst.validation import FEWEST_CAVE_CELLS, FEWEST_FOLDS
-from geokarst.workspace import parallel_map
 
 NORTH_SOUTH, SPATIAL = "north/south", "spatial folds"
 CAVE_POINTS, SIDE_POINTS = 31, 32
@@ -129,7 +131,7 @@ def compare(
     Parameters
     ----------
     models
-        By name. :func:`geokarst.baselines.learner` adapts any scikit-learn classifier.
+        By name. :func:`geokarst.holdout.baselines.learner` adapts any scikit-learn classifier.
     folds
         By the name of their split; by default those of :func:`splits`.
     """

@@ -12,10 +12,10 @@ import xarray as xr
 from rasterio._err import CPLE_BaseError
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
-from geokarst import tiles
 from geokarst.atomic import replacing, unwritable
-from geokarst.grid import Grid, north_up
-from geokarst.summary import EMPTY, Summary
+from geokarst.grid import CLASS_KINDS, Grid, north_up
+from geokarst.tiling import tiles
+from geokarst.tiling.summary import EMPTY, Summary
 
 GDAL_SETTINGS = {
     # GDAL would otherwise keep blocks in up to 5% of the machine's memory.
@@ -37,7 +37,7 @@ def write_geotiff(
     """
     layer = north_up(layer)
     counts = layer.dtype == np.uint8
-    classes = counts or layer.attrs.get("kind") in ("ordinal", "nominal")
+    classes = counts or layer.attrs.get("kind") in CLASS_KINDS
     with replacing(path, overwrite=overwrite) as draft, rasterio.Env(**GDAL_SETTINGS):
         tiled = draft.with_name(draft.name + ".tiled")
         with unwritable(draft, CPLE_BaseError, RasterioError):

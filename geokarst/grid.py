@@ -21,6 +21,8 @@ Window = tuple[slice, slice]
 Bounds = tuple[float, float, float, float]
 """West, south, east, north."""
 
+CLASS_KINDS = ("ordinal", "nominal")
+"""A layer whose ``kind`` attribute is one of these holds class codes."""
 SAME_PLACE = 1e-3
 """Positions closer than this fraction of a cell are the same."""
 

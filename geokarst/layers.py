@@ -10,10 +10,10 @@ from pydantic import BeforeValidator, PlainSerializer, PlainValidator, PositiveF
 from geokarst.derive.rules import Derivation
 from geokarst.errors import InputError
 from geokarst.fuzzify import Tolerance
-from geokarst.kernel import Kernel
+from geokarst.grid import CLASS_KINDS
+from geokarst.numerics.kernel import Kernel
 from geokarst.schema import Schema, parse
 
-CLASS_KINDS = ("ordinal", "nominal")
 ELEVATION_NAMES = ("topography", "dem", "dtm", "elev", "elevation", "height")
 
 

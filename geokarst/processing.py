@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
-from geokarst import tiles
 from geokarst.anomaly import prepare
 from geokarst.grid import Grid, Window
 from geokarst.layers import LayerSettings, Settings, deciding, inputs_of, sources_of
 from geokarst.neurons import Column, Table
-from geokarst.scratch import keep
 from geokarst.survey.site import Site, as_site
+from geokarst.tiling import tiles
+from geokarst.tiling.scratch import keep
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,11 @@ from geokarst.errors import InputError, about
 from geokarst.grid import Grid
 from geokarst.plot import anomaly_map, profile, sheets
 from geokarst.plot.maps import view_of
-from geokarst.survey import columns, formats, grids, labels, tables
-from geokarst.survey.gridding import grid_stations
-from geokarst.survey.names import split_units
+from geokarst.survey import formats, grids, labels
+from geokarst.survey.interpolation.gridding import grid_stations
 from geokarst.survey.stations import stations_from
+from geokarst.survey.tabular import columns, tables
+from geokarst.survey.tabular.names import split_units
 
 FORMATS = (".png", ".svg", ".pdf")
 MOST_MAPS = 36

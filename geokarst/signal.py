@@ -16,13 +16,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from geokarst import tiles
-from geokarst.convolution import smooth
 from geokarst.errors import InputError, about
-from geokarst.grid import Grid, arranged_like, north_up
-from geokarst.kernel import Kernel
-from geokarst.layers import CLASS_KINDS
-from geokarst.polynomial import fit_surface
+from geokarst.grid import CLASS_KINDS, Grid, arranged_like, north_up
+from geokarst.numerics.convolution import smooth
+from geokarst.numerics.kernel import Kernel
+from geokarst.numerics.polynomial import fit_surface
+from geokarst.tiling import tiles
 
 __all__ = ["Kernel", "decompose", "default_cutoff", "detrend", "kernel_for", "lowpass", "trend"]
 

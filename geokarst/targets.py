@@ -10,12 +10,12 @@ import shapely
 import xarray as xr
 from rasterio import Affine, features, warp
 
-from geokarst import tiles
-from geokarst.convolution import correlate
 from geokarst.grid import Grid, metres_per_unit
 from geokarst.neurons import Model
+from geokarst.numerics.convolution import correlate
 from geokarst.processing import Anomalies
-from geokarst.summary import overview
+from geokarst.tiling import tiles
+from geokarst.tiling.summary import overview
 from geokarst.training import subset
 from geokarst.zones import label_zones
 

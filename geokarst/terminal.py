@@ -13,8 +13,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from geokarst import workspace
 from geokarst.errors import InputError
+from geokarst.tiling import workspace
 
 if TYPE_CHECKING:
     from geokarst.survey.audit import Audit

@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 import xarray as xr
 
-from geokarst import tiles
-from geokarst.convolution import correlate
 from geokarst.errors import InputError
 from geokarst.grid import Grid, Window, describe_bounds, north_up
 from geokarst.neurons import Table
+from geokarst.numerics.convolution import correlate
 from geokarst.processing import Anomalies
-from geokarst.scratch import keep_all
-from geokarst.summary import sample
+from geokarst.tiling import tiles
+from geokarst.tiling.scratch import keep_all
+from geokarst.tiling.summary import sample
 
 MOST_LABELLED = 5000
 """Cells drawn from each labelled class. More would cost time and barely move the model."""

@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from geokarst import metrics, neurons
+from geokarst import neurons
+from geokarst.holdout import metrics
 from geokarst.schema import Schema
+from geokarst.tiling.workspace import parallel_map
 from geokarst.training import TrainingSet, subset
-from geokarst.workspace import parallel_map
 
 FEWEST_CAVE_CELLS = 10
 FEWEST_FOLDS = 3
@@ -62,8 +63,8 @@ def validate(training: TrainingSet, *, kind: neurons.Kind = "network", seed: int
     Each fold's model learns its ranges and weights from that fold's training cells alone.
     """
     # SciPy's trees are slow to import, and `predict` reads a Validation without making one.
-    from geokarst.chance import SHIFTS, shifted_aucs
-    from geokarst.folds import Fold, buffer_for, spatial_folds
+    from geokarst.holdout.chance import SHIFTS, shifted_aucs
+    from geokarst.holdout.folds import Fold, buffer_for, spatial_folds
 
     cells, table, anomalies = training.cells, training.table, training.anomalies
     is_cave, judged, spacing = cells.is_cave, cells.judged, anomalies.grid.spacing

@@ -1,8 +1,8 @@
 """What each command does, callable from Python.
 
 The commands that write results return the contents of ``run.json``, and take the keywords
-``overwrite``, ``threads`` and ``scheduler`` of :func:`geokarst.job.job`. Steps are logged to the
-``geokarst`` logger.
+``overwrite``, ``threads`` and ``scheduler`` of :func:`geokarst.runs.job.job`. Steps are logged to
+the ``geokarst`` logger.
 """
 
 import os
@@ -17,13 +17,13 @@ from geokarst.classification import Classifier
 from geokarst.errors import InputError
 from geokarst.explanation import responses
 from geokarst.folder import file_names
-from geokarst.job import Job, job, log
-from geokarst.outcome import Outcome
-from geokarst.record import describe
-from geokarst.scratch import keep
+from geokarst.runs.job import Job, job, log
+from geokarst.runs.outcome import Outcome
+from geokarst.runs.record import describe
 from geokarst.survey.audit import Audit
 from geokarst.survey.loading import open_site
 from geokarst.survey.recipe import Recipe
+from geokarst.tiling.scratch import keep
 from geokarst.training import TrainingSet
 from geokarst.validation import validate
 

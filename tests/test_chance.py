@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from geokarst.chance import shifted_aucs
+from geokarst.holdout.chance import shifted_aucs
 from geokarst.processing import process
 from geokarst.synthetic import make_site
 from geokarst.training import TrainingSet

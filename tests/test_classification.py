@@ -13,8 +13,8 @@ from geokarst import InputError, LayerSettings
 from geokarst.classification import Classifier, predict, train
 from geokarst.processing import process
 from geokarst.synthetic import make_site
+from geokarst.tiling.workspace import Workspace, using
 from geokarst.training import Role, TrainingSet
-from geokarst.workspace import Workspace, using
 
 KINDS = ["network", "fuzzy", "heterogeneous", "classical"]
 

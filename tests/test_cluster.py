@@ -77,7 +77,7 @@ def test_results_equal_the_local_ones(local, cluster, tmp_path, caplog, kill):
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(tmp_path, monkeypatch):
-    monkeypatch.setattr("geokarst.cluster.PATIENCE", 0.5)
+    monkeypatch.setattr("geokarst.tiling.cluster.PATIENCE", 0.5)
     recipe = write_site(tmp_path, planted_site()[0])
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))  # reserved by this test, with nothing listening

@@ -12,11 +12,12 @@ from sklearn.metrics import balanced_accuracy_score, mean_squared_error, roc_auc
 from sklearn.utils.class_weight import compute_sample_weight
 from typer.testing import CliRunner
 
-from geokarst import baselines, classification, comparison
+from geokarst import classification, comparison
 from geokarst.cli import app
 from geokarst.errors import InputError
 from geokarst.example import write_example
 from geokarst.grid import Grid
+from geokarst.holdout import baselines
 from geokarst.layers import LayerSettings
 from geokarst.neurons import Column
 from geokarst.processing import process

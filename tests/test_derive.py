@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio.crs import CRS
 
-from geokarst import derive, tiles
+from geokarst import derive
 from geokarst.errors import InputError
 from geokarst.grid import Grid
+from geokarst.tiling import tiles
 
 UTM, FEET = CRS.from_epsg(32617), CRS.from_epsg(2236)
 GRID = Grid(360_000, 2_540_000, 5, 8, (31, 43), UTM)

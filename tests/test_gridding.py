@@ -12,8 +12,8 @@ from scipy.spatial import KDTree
 
 from geokarst.errors import InputError
 from geokarst.grid import Grid
-from geokarst.survey import scatter
-from geokarst.survey.gridding import grid_stations
+from geokarst.survey.interpolation import scatter
+from geokarst.survey.interpolation.gridding import grid_stations
 from geokarst.survey.repeats import merge
 from geokarst.survey.stations import Stations
 

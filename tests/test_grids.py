@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from rasterio import Affine
 from rasterio.crs import CRS
 
-from geokarst import scratch, tiles
 from geokarst.errors import InputError
 from geokarst.grid import Grid
 from geokarst.survey import grids
 from geokarst.survey.dummies import blank, find_dummies
 from geokarst.survey.grids import footprint, read_grid, to_layer
 from geokarst.survey.raster import Raster
+from geokarst.tiling import scratch, tiles
 
 DUMMIES = [-999, -9999, -99999, -9999999, -32768, 32767, 65535, -1e32, 1.70141e38, 3.4e38, -3.4e38]
 

@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rasterio.crs import CRS
 
-from geokarst import tiles
 from geokarst.errors import InputError
 from geokarst.grid import Grid
 from geokarst.survey import labels, runs
 from geokarst.survey.labels import combine, open_outline, read_labels
+from geokarst.tiling import tiles
 
 UTM = CRS.from_epsg(32617)
 WEST, NORTH = 360_000, 2_540_000

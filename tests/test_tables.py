@@ -9,9 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from geokarst.errors import InputError
-from geokarst.survey.columns import coordinates, value_columns
 from geokarst.survey.stations import read_stations, stations_from
-from geokarst.survey.tables import is_table, read_table
+from geokarst.survey.tabular.columns import coordinates, value_columns
+from geokarst.survey.tabular.tables import is_table, read_table
 from geokarst.survey.text import read_text
 
 seeded = settings(

@@ -8,9 +8,9 @@ from conftest import gappy_noise, make_grid
 from hypothesis import given
 from hypothesis import strategies as st
 
-from geokarst import summary, tiles
-from geokarst.scratch import keep
-from geokarst.workspace import Workspace, using
+from geokarst.tiling import summary, tiles
+from geokarst.tiling.scratch import keep
+from geokarst.tiling.workspace import Workspace, using
 
 VALUES = gappy_noise((1100, 1300)).astype("float32")
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 from sklearn.metrics import roc_auc_score
 
-from geokarst import metrics
 from geokarst.classification import Classifier
 from geokarst.explanation import responses
-from geokarst.folds import spatial_folds
+from geokarst.holdout import metrics
+from geokarst.holdout.folds import spatial_folds
 from geokarst.processing import process
 from geokarst.training import TrainingSet
 from geokarst.validation import validate

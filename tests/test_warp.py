@@ -11,11 +11,11 @@ from pyproj import Geod, Transformer
 from rasterio.crs import CRS
 from scipy.interpolate import RegularGridInterpolator
 
-from geokarst import tiles
 from geokarst.errors import InputError
 from geokarst.grid import Grid
 from geokarst.survey import warp
 from geokarst.survey.warp import resample
+from geokarst.tiling import tiles
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 UTM, DEGREES, MERCATOR = map(CRS.from_epsg, (32633, 4326, 3857))

@@ -5,11 +5,11 @@ import xarray as xr
 from scipy.ndimage import binary_erosion
 from skimage.morphology import reconstruction
 
-from geokarst import tiles
 from geokarst.derive.heights import height_units
 from geokarst.derive.layout import on_one_grid
 from geokarst.grid import arranged_like
 from geokarst.limits import MAX_FILLED_CELLS, check_shape
+from geokarst.tiling import tiles
 
 
 def depression_depth(dem: xr.DataArray) -> xr.DataArray:

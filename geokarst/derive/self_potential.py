@@ -5,11 +5,11 @@ import math
 import numpy as np
 import xarray as xr
 
-from geokarst import summary, tiles
 from geokarst.derive.heights import metres_per_height
 from geokarst.derive.layout import derived, on_one_grid
 from geokarst.errors import InputError
-from geokarst.robust import robust_fit
+from geokarst.numerics.robust import robust_fit
+from geokarst.tiling import summary, tiles
 
 LEAST_RELIEF = 0.1
 """Ground is an even slope if its departures from a plane are under this share of its relief."""

@@ -1,5 +1,6 @@
 """The figures of a result, as PNG files under ``figures/``."""
 
+import gc
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,12 @@ from matplotlib.patches import Patch
 from geokarst import plot
 from geokarst.export.pictures import Picture
 from geokarst.grid import Grid
-from geokarst.outcome import Outcome
 from geokarst.plot import sheets
 from geokarst.plot.colours import DRILL, GAP, KNOWN, NEW
 from geokarst.plot.frame import proportion
 from geokarst.plot.overlays import NUMBERED, simple_parts
 from geokarst.plot.text import SMALL, TEXT, fitted
+from geokarst.runs.outcome import Outcome
 from geokarst.survey.audit import name_crs
 from geokarst.targets import Target
 
@@ -41,6 +42,8 @@ def write_figures(
         for stem, figure in _figures(outcome, pictures, targets, cautions):
             written[stem] = folder / "figures" / f"{stem.replace('anomalies/', 'anomaly_')}.png"
             sheets.save(figure, written[stem])
+            if len(written) % 8 == 0:
+                gc.collect()  # figures are cycles that hold their pixels, too few to set it off
     return written
 
 

@@ -5,8 +5,8 @@ import xarray as xr
 
 from geokarst.classification import same_units
 from geokarst.grid import Grid
-from geokarst.summary import overview
 from geokarst.survey.site import Site
+from geokarst.tiling.summary import overview
 
 SIDE = 1500
 

@@ -9,11 +9,12 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
-from geokarst import __version__, tiles
+from geokarst import __version__
 from geokarst.atomic import replacing, unwritable
 from geokarst.folder import file_names
 from geokarst.grid import Grid
 from geokarst.processing import Anomalies
+from geokarst.tiling import tiles
 
 
 def write_netcdf(

@@ -7,9 +7,9 @@ import xarray as xr
 
 from geokarst.folder import file_names
 from geokarst.layers import LayerSettings, sources_of
-from geokarst.outcome import Outcome
 from geokarst.plot.colours import CAVENESS, Classes, Colours, Ramp
 from geokarst.plot.maps import colours_for, view_of
+from geokarst.runs.outcome import Outcome
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from geokarst.export.figures import is_wide
 from geokarst.export.pages import write_page
 from geokarst.export.pictures import Picture
 from geokarst.layers import sources_of
-from geokarst.outcome import Outcome
 from geokarst.plot.overlays import NUMBERED
-from geokarst.record import MUCH_OUTSIDE
+from geokarst.runs.outcome import Outcome
+from geokarst.runs.record import MUCH_OUTSIDE
 from geokarst.targets import MOST_TARGETS, Target
 
 

@@ -7,12 +7,12 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from geokarst import tiles
 from geokarst.errors import InputError
 from geokarst.grid import Grid, describe_bounds, metres_per_unit, north_up
-from geokarst.kernel import Kernel
+from geokarst.numerics.kernel import Kernel
 from geokarst.plot.colours import ACCENT, LINE
 from geokarst.plot.text import SMALL, axes, label_chart, with_units
+from geokarst.tiling import tiles
 
 if TYPE_CHECKING:
     from geokarst.explanation import Response

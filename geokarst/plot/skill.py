@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
-from geokarst.metrics import STEPS
+from geokarst.holdout.metrics import STEPS
 from geokarst.plot.colours import ACCENT, LINE
 from geokarst.plot.text import SMALL, TEXT, axes, entitle, fitted, inches, label_chart
 

@@ -3,9 +3,9 @@
 import numpy as np
 import xarray as xr
 
-from geokarst import tiles
 from geokarst.grid import Window
-from geokarst.summary import sample
+from geokarst.tiling import tiles
+from geokarst.tiling.summary import sample
 
 WELL_KNOWN = (
     *(-999.0, -999.25, -999.9, -999.99, -9999.0, -9999.9, -9999.99, -99999.0, -99999.9),

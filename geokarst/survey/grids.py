@@ -10,14 +10,13 @@ import xarray as xr
 from rasterio import Affine, Env
 from rasterio.crs import CRS
 
-from geokarst import scratch, tiles
 from geokarst.errors import InputError, about, suggest
-from geokarst.grid import SAME_PLACE, Bounds, Grid, Window, describe_bounds
-from geokarst.layers import CLASS_KINDS
+from geokarst.grid import CLASS_KINDS, SAME_PLACE, Bounds, Grid, Window, describe_bounds
 from geokarst.limits import MAX_CELLS_IN_MEMORY
 from geokarst.survey import formats, warp
 from geokarst.survey.dummies import blank, find_dummies
 from geokarst.survey.raster import Raster, starting_at, transposed
+from geokarst.tiling import scratch, tiles
 
 KINDS = ("field", "elevation", *CLASS_KINDS)
 MARGIN = 3

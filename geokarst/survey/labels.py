@@ -12,14 +12,17 @@ import xarray as xr
 from rasterio.crs import CRS
 from rasterio.errors import CRSError
 
-from geokarst import scratch, tiles
 from geokarst.errors import InputError, about
 from geokarst.grid import Grid, Window, arranged_like, describe_bounds, metres_per_unit, north_up
-from geokarst.survey import columns, formats, grids, runs, tables, vectors, warp
+from geokarst.survey import formats, grids, runs, vectors, warp
+from geokarst.survey.tabular import columns, tables
 from geokarst.survey.vectors import Features
+from geokarst.tiling import scratch, tiles
 
 MAX_TRACED_EDGES = 1_000_000
 """A raster with more cell edges than this on its outline is resampled instead of traced."""
+MOST_SHAPES = 100_000
+"""More would hide the map that they are drawn on, so only their cells are kept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +34,7 @@ class Outline:
     cells
         Deferred float32: 1 inside, 0 outside.
     geometries
-        The shapes in the grid's CRS, without the buffer; None for a raster too ragged to trace.
+        The shapes in the grid's CRS, without the buffer; None if there are too many to draw.
     count
         How many cells are inside.
     off_grid
@@ -132,7 +135,8 @@ def _from_features(features: Features, grid: Grid, reach: float) -> Outline:
     if not taken.count:
         raise _missed(features, grid)
     cells = grid.wrap(tiles.deferred(taken, grid.shape, np.float32))
-    return Outline(cells, geometries, taken.count, int((~near).sum()))
+    shapes = geometries if geometries.size <= MOST_SHAPES else None
+    return Outline(cells, shapes, taken.count, int((~near).sum()))
 
 
 def _from_raster(path: Path, grid: Grid, crs: CRS | None, reach: float) -> Outline:

@@ -12,14 +12,14 @@ import xarray as xr
 from geokarst.errors import InputError, about
 from geokarst.grid import Grid
 from geokarst.layers import LayerSettings, Settings, deciding
-from geokarst.summary import summarise
 from geokarst.survey import formats
 from geokarst.survey.alignment import common_grid, grown, natural
 from geokarst.survey.audit import Audit, LayerAudit, describe_grid, name_crs
 from geokarst.survey.recipe import Recipe
 from geokarst.survey.site import Site, assemble
 from geokarst.survey.sources import Source, open_file, place, settle_crs
-from geokarst.survey.tables import read_table
+from geokarst.survey.tabular.tables import read_table
+from geokarst.tiling.summary import summarise
 
 if TYPE_CHECKING:
     from geokarst.classification import Classifier

@@ -23,7 +23,7 @@ class Raster:
     ----------
     values
         Rows and columns as stored, not yet scaled, as float32 or float64 with NaN for the blanks
-        that the file declares. In memory, or deferred (see :mod:`geokarst.tiles`).
+        that the file declares. In memory, or deferred (see :mod:`geokarst.tiling.tiles`).
     transform
         From (column, row) of a cell's corner to (x, y). It may be south-up or rotated, and the
         stored rows may run north.

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xarray as xr
 
-from geokarst import tiles
 from geokarst.anomaly import prepare
 from geokarst.derive.rules import order
 from geokarst.errors import InputError, about, suggest
 from geokarst.grid import Grid, north_up
 from geokarst.layers import LayerSettings, Settings, ancestry
-from geokarst.scratch import CELLS_IN_MEMORY, keep
 from geokarst.survey import warp
 from geokarst.survey.alignment import common_grid, natural
 from geokarst.survey.audit import Audit
+from geokarst.tiling import tiles
+from geokarst.tiling.scratch import CELLS_IN_MEMORY, keep
 
 if TYPE_CHECKING:
     from geokarst.survey.labels import Outline

@@ -16,7 +16,7 @@ from geokarst.survey.alignment import overlap
 from geokarst.survey.raster import Raster
 from geokarst.survey.recipe import LayerSection
 from geokarst.survey.stations import Stations, stations_from
-from geokarst.survey.tables import Table
+from geokarst.survey.tabular.tables import Table
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def place(opened: Raster | Stations, crs: CRS | None, classes: bool) -> Source:
             return grids.to_layer(raster, within=warp.bounds_in(site, crs), classes=classes)
 
         return Source(grids.footprint(raster), raster.format, read)
-    from geokarst.survey.gridding import grid_stations
+    from geokarst.survey.interpolation.gridding import grid_stations
 
     stations = replace(opened, crs=crs)
     gridded = grid_stations(stations, classes=classes)

@@ -9,11 +9,11 @@ import xarray as xr
 from rasterio.crs import CRS
 
 from geokarst.errors import InputError, about
-from geokarst.survey.columns import find_axes, find_value, readings, unit_scale
-from geokarst.survey.gridding import grid_stations
-from geokarst.survey.names import split_units
+from geokarst.survey.interpolation.gridding import grid_stations
 from geokarst.survey.repeats import Repeats, merge
-from geokarst.survey.tables import Table, read_table
+from geokarst.survey.tabular.columns import find_axes, find_value, readings, unit_scale
+from geokarst.survey.tabular.names import split_units
+from geokarst.survey.tabular.tables import Table, read_table
 
 
 @dataclass(frozen=True, eq=False)

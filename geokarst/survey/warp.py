@@ -11,10 +11,10 @@ import xarray as xr
 from rasterio import Affine
 from rasterio.crs import CRS
 
-from geokarst import tiles
 from geokarst.errors import InputError
 from geokarst.grid import SAME_PLACE, Bounds, Grid, Window, describe_bounds, north_up
 from geokarst.limits import check_shape
+from geokarst.tiling import tiles
 
 Points = tuple[np.ndarray, np.ndarray]
 

@@ -17,13 +17,14 @@ from geokarst.errors import InputError
 from geokarst.folder import RECORD
 from geokarst.grid import Bounds, Grid
 from geokarst.limits import MAX_LAYERS
-from geokarst.survey import columns, formats, grids, tables, vectors
+from geokarst.survey import formats, grids, vectors
 from geokarst.survey.drafting.topics import LABELS, MEASURED, topics
 from geokarst.survey.drafting.values import Values, is_clustered
-from geokarst.survey.layout import is_unnamed
-from geokarst.survey.names import split_units, words
 from geokarst.survey.raster import Raster
 from geokarst.survey.stations import Stations, stations_from
+from geokarst.survey.tabular import columns, tables
+from geokarst.survey.tabular.layout import is_unnamed
+from geokarst.survey.tabular.names import split_units, words
 
 MOST_FILES = 5000
 _DISCARDS = {"other", "spare", "picture", "result"}

@@ -16,11 +16,11 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
-from geokarst import tiles
 from geokarst.errors import InputError
 from geokarst.grid import Window
 from geokarst.survey.formats import sidecars
 from geokarst.survey.raster import Raster, choose_band, damaged
+from geokarst.tiling import tiles
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"DSBB", b"DSRB")
 NAMES = {"GTiff": "GeoTIFF", "GSBG": "Surfer 6", "GS7BG": "Surfer 7", "ERS": "ER Mapper"}

@@ -11,11 +11,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from geokarst import tiles
 from geokarst.errors import InputError
 from geokarst.grid import Window
 from geokarst.survey.formats import sidecars
 from geokarst.survey.raster import Raster, check_size, damaged, from_nodes, transposed
+from geokarst.tiling import tiles
 
 HEADER = struct.Struct("<5i7d")
 DATA = 512

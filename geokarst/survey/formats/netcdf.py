@@ -12,11 +12,11 @@ import xarray as xr
 from rasterio import Affine
 from rasterio.crs import CRS
 
-from geokarst import tiles
 from geokarst.errors import InputError
 from geokarst.grid import Window
 from geokarst.survey.formats import sidecars
 from geokarst.survey.raster import Raster, check_size, choose_band, damaged, from_nodes, transposed
+from geokarst.tiling import tiles
 
 CLASSIC = (b"CDF\x01", b"CDF\x02")
 SIGNATURES = (*CLASSIC, b"CDF\x05", b"\x89HDF\r\n")

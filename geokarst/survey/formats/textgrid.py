@@ -16,11 +16,11 @@ import numpy as np
 import xarray as xr
 from charset_normalizer import from_bytes
 
-from geokarst import tiles
 from geokarst.errors import InputError
 from geokarst.grid import Window
 from geokarst.survey.raster import damaged
 from geokarst.survey.text import ENCODINGS
+from geokarst.tiling import tiles
 
 CHUNK = 2**19
 """Characters."""

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.interpolate import CloughTocher2DInterpolator, LinearNDInterpolator
 from scipy.spatial import Delaunay, KDTree
 
-from geokarst import tiles
 from geokarst.grid import Grid, Window
-from geokarst.survey.triangles import Spacing, shapes, triangulate
-from geokarst.workspace import parallel_map
+from geokarst.survey.interpolation.triangles import Spacing, shapes, triangulate
+from geokarst.tiling import tiles
+from geokarst.tiling.workspace import parallel_map
 
 TILE = 200
 """Cells along a tile. Triangulating is faster, and takes less memory, in small pieces."""

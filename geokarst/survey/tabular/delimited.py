@@ -12,9 +12,9 @@ import pandas as pd
 
 from geokarst.errors import InputError
 from geokarst.limits import MAX_STATIONS
-from geokarst.survey import names
-from geokarst.survey.layout import HEAD, column_names, find_layout
-from geokarst.survey.numerals import BLANKS, decimal_marks, is_number
+from geokarst.survey.tabular import names
+from geokarst.survey.tabular.layout import HEAD, column_names, find_layout
+from geokarst.survey.tabular.numerals import BLANKS, decimal_marks, is_number
 
 SPACES = " "
 LONGEST_ROW = 20_000

@@ -11,7 +11,7 @@ from typing import Any
 import rasterio
 
 from geokarst import __version__
-from geokarst.outcome import Outcome
+from geokarst.runs.outcome import Outcome
 from geokarst.survey.recipe import Recipe
 
 FORMAT = 1

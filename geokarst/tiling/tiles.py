@@ -16,7 +16,7 @@ from xarray.backends import BackendArray
 from xarray.core import indexing
 
 from geokarst.grid import Window
-from geokarst.workspace import Workspace, current, parallel_map, using
+from geokarst.tiling.workspace import Workspace, current, parallel_map, using
 
 Values = xr.DataArray | xr.Variable
 Result = TypeVar("Result")

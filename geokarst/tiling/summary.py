@@ -8,9 +8,9 @@ import numpy as np
 import xarray as xr
 from numba import njit
 
-from geokarst import tiles
 from geokarst.grid import Grid, Window, north_up
-from geokarst.workspace import parallel_map
+from geokarst.tiling import tiles
+from geokarst.tiling.workspace import parallel_map
 
 SAMPLE = 100_000
 

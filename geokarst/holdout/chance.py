@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from geokarst import tiles
-from geokarst.folds import divide, spatial_folds
-from geokarst.metrics import auc
+from geokarst.holdout.folds import divide, spatial_folds
+from geokarst.holdout.metrics import auc
 from geokarst.neurons import Model, Table
+from geokarst.tiling import tiles
+from geokarst.tiling.workspace import parallel_map
 from geokarst.training import Cells, Role, TrainingSet, has_value, subset
-from geokarst.workspace import parallel_map
 
 SHIFTS = 19
 """Luck beats all of 19 shifted copies about one time in 20."""

@@ -10,7 +10,7 @@ import xarray as xr
 from geokarst.errors import InputError
 from geokarst.grid import Grid, describe_bounds, metres_per_unit
 from geokarst.limits import MAX_CELLS_IN_MEMORY, check_shape
-from geokarst.survey.lattice import find_lattice
+from geokarst.survey.interpolation.lattice import find_lattice
 from geokarst.survey.repeats import merge
 
 if TYPE_CHECKING:
@@ -81,8 +81,8 @@ def _on_lattice(stations: "Stations", classes: bool) -> _Placed | None:
 
 
 def _interpolated(stations: "Stations", classes: bool) -> _Placed:
-    from geokarst.survey import scatter
-    from geokarst.survey.triangles import measure_spacing
+    from geokarst.survey.interpolation import scatter
+    from geokarst.survey.interpolation.triangles import measure_spacing
 
     west, south = float(stations.x.min()), float(stations.y.min())
     east, north = (np.rint(v / QUANTUM) * QUANTUM for v in (stations.x - west, stations.y - south))

@@ -7,11 +7,11 @@ import xarray as xr
 from numba import njit
 from numpy.polynomial.polynomial import polyval2d, polyvander
 
-from geokarst import tiles
 from geokarst.errors import InputError
 from geokarst.grid import Grid, Window
-from geokarst.robust import robust_fit, solve_normal
-from geokarst.summary import sample
+from geokarst.numerics.robust import robust_fit, solve_normal
+from geokarst.tiling import tiles
+from geokarst.tiling.summary import sample
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,18 @@ from rasterio.crs import CRS
 
 from geokarst.errors import InputError, suggest
 from geokarst.survey.dummies import blank, find_dummies
-from geokarst.survey.layout import HEAD, is_unnamed
-from geokarst.survey.names import AXES, EASTWARD, METRES, NORTHWARD, role, split_units, words
-from geokarst.survey.numerals import is_blank, is_number, tidy
-from geokarst.survey.tables import GEOMETRY, Table
+from geokarst.survey.tabular.layout import HEAD, is_unnamed
+from geokarst.survey.tabular.names import (
+    AXES,
+    EASTWARD,
+    METRES,
+    NORTHWARD,
+    role,
+    split_units,
+    words,
+)
+from geokarst.survey.tabular.numerals import is_blank, is_number, tidy
+from geokarst.survey.tabular.tables import GEOMETRY, Table
 
 _NUMBER_AND_WORDS = re.compile(r"[<>~(]?[+-]?\d[\d.,]*\D*")
 

@@ -13,9 +13,9 @@ import rasterio
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
-from geokarst import workspace
 from geokarst.folder import Draft, results_folder
 from geokarst.geotiff import GDAL_SETTINGS, write_geotiff
+from geokarst.tiling import workspace
 
 log = logging.getLogger("geokarst")
 
@@ -65,7 +65,7 @@ def job(
         space = workspace.current()
         space = replace(space, scratch=draft.scratch, threads=threads or space.threads)
         if scheduler is not None:
-            from geokarst.cluster import connect
+            from geokarst.tiling.cluster import connect
 
             space = replace(space, cluster=stack.enter_context(connect(scheduler, draft.scratch)))
         stack.enter_context(workspace.using(space))

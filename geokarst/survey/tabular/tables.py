@@ -10,9 +10,9 @@ import pandas as pd
 from rasterio.crs import CRS
 
 from geokarst.errors import InputError, about, suggest
-from geokarst.survey import names, numerals
-from geokarst.survey.delimited import split_table
-from geokarst.survey.layout import HEAD, column_names, find_layout
+from geokarst.survey.tabular import names, numerals
+from geokarst.survey.tabular.delimited import split_table
+from geokarst.survey.tabular.layout import HEAD, column_names, find_layout
 from geokarst.survey.text import read_text
 
 TEXT = {".csv", ".tsv", ".tab", ".txt", ".xyz", ".dat", ".asc", ".prn"}

@@ -10,9 +10,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import DTypeLike
 
-from geokarst import tiles
 from geokarst.grid import Window
-from geokarst.workspace import current, parallel_map
+from geokarst.tiling import tiles
+from geokarst.tiling.workspace import current, parallel_map
 
 CELLS_IN_MEMORY = 2**19
 """Larger grids go to disk, so that even a survey of many layers holds little memory."""

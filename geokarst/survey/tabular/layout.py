@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from geokarst.errors import InputError
-from geokarst.survey import names
-from geokarst.survey.numerals import is_blank, is_number, tidy
+from geokarst.survey.tabular import names
+from geokarst.survey.tabular.numerals import is_blank, is_number, tidy
 
 HEAD = 400
 """How many rows from the top decide a table's layout."""

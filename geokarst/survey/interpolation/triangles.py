@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import Delaunay, KDTree
@@ -45,11 +46,23 @@ def measure_spacing(points: np.ndarray) -> Spacing:
     return fine
 
 
+class _Mesh(Delaunay):
+    @cached_property
+    def transform(self) -> np.ndarray:
+        """SciPy's barycentric transforms, which it gets from LAPACK one by one, under a lock."""
+        first, second, origin = np.moveaxis(self.points[self.simplices], 1, 0)
+        (a, c), (b, d) = (first - origin).T, (second - origin).T
+        determinant = a * d - b * c
+        flat = abs(determinant) <= 1e-13 * (a * a + b * b + c * c + d * d)
+        inverse = np.column_stack([d, -b, -c, a]) / np.where(flat, np.nan, determinant)[:, None]
+        return np.column_stack([inverse, origin]).reshape(-1, 3, 2)
+
+
 def triangulate(points: np.ndarray) -> Delaunay:
     """Triangulate the points and four far corners, without which a straight line would fail."""
     corners = np.array([[-1, -1.1], [-1.2, 1], [1.3, 1], [1, -1.4]])
     size = np.ptp(points, axis=0).max() or 1
-    return Delaunay(np.r_[points, points.mean(axis=0) + 10 * size * corners])
+    return _Mesh(np.r_[points, points.mean(axis=0) + 10 * size * corners])
 
 
 def shapes(mesh: Delaunay) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,0 +1,1 @@
+"""The parts of an honest score: spatial folds, shifted labels, metrics and baselines."""

@@ -1,0 +1,1 @@
+"""What surrounds a command: its workers, its findings and its record."""

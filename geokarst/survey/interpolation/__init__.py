@@ -1,0 +1,1 @@
+"""Put stations on a grid: in the cells of their lattice, or by interpolation."""

@@ -1,0 +1,1 @@
+"""Work on grids of any size, one tile at a time, on threads or a cluster."""
