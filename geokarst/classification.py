@@ -20,10 +20,12 @@ from geokarst.derive.rules import order
 from geokarst.errors import InputError, about, suggest
 from geokarst.geotiff import write_geotiff
 from geokarst.grid import Window
-from geokarst.layers import LayerSettings, Settings, ancestry, inputs_of
+from geokarst.layers import LayerSettings, Settings, ancestry, derivations_of, inputs_of
 from geokarst.processing import Anomalies, process
 from geokarst.schema import Schema, parse
-from geokarst.survey.site import Site, as_site
+from geokarst.survey.alignment import same_spacing
+from geokarst.survey.datasets import as_site, recorded_rule
+from geokarst.survey.site import Site
 from geokarst.tiling import tiles
 from geokarst.tiling.scratch import keep_all
 from geokarst.training import TrainingSet, subset
@@ -109,7 +111,10 @@ class Classifier(Schema):
             )
 
     def settings_for(self, offered: Mapping[str, LayerSettings]) -> dict[str, LayerSettings]:
-        """Return the model's settings, once it is clear that its measured layers are on offer."""
+        """Return the model's settings, once it is clear that its measured layers are on offer.
+
+        The bearing walked and a stated topographic coefficient are the new survey's, if given.
+        """
         measured = [name for name, layer in offered.items() if not layer.derivation]
         if absent := [n for n, s in self.layers.items() if not s.derivation and n not in measured]:
             raise InputError(
@@ -119,7 +124,18 @@ class Classifier(Schema):
                     for name in absent
                 )
             )
-        return dict(self.layers)
+        for name in sorted(set(measured) & set(self.layers)):
+            given, trained = offered[name], self.layers[name]
+            if given.is_classes and not trained.is_classes:
+                raise InputError(
+                    f"Layer {name!r} holds classes, but the model was trained on measurements. "
+                    "Correct its kind, or give the layer that the model needs."
+                )
+        rules = derivations_of(offered)
+        return self.layers | {
+            name: self.layers[name].but(derivation=rule.at_site_of(rule.counterpart(name, rules)))
+            for name, rule in derivations_of(self.layers).items()
+        }
 
     def check_units(self, units: Mapping[str, str]) -> list[str]:
         """Refuse layers in other units than the model's, and return notes on any left unstated."""
@@ -141,8 +157,7 @@ class Classifier(Schema):
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
-        rules = {name: layer.derivation for name, layer in self.layers.items() if layer.derivation}
-        order(rules, self.layers)
+        order(derivations_of(self.layers), self.layers)
         if not {variable.name for variable in self.model.variables} <= set(inputs_of(self.layers)):
             raise InputError("its neurons read a layer that it does not describe")
         return self
@@ -183,6 +198,8 @@ def train(
     kind
         "network", or one of the paper's single neurons: "fuzzy", "heterogeneous", "classical".
     """
+    if isinstance(survey, Anomalies) and settings:
+        raise InputError("These layers are already processed. Give the settings to `process`.")
     anomalies = survey if isinstance(survey, Anomalies) else process(survey, settings)
     return Classifier.fit(TrainingSet.draw(anomalies, labels, seed), kind=kind, seed=seed)
 
@@ -246,17 +263,29 @@ def write_maps(
 
 def _prepared(classifier: Classifier, survey: xr.Dataset | Site | Anomalies) -> Anomalies:
     if isinstance(survey, xr.Dataset):
-        settings = classifier.settings_for({str(name): LayerSettings() for name in survey})
+        # A reduction that the model takes as measured is one, whatever the Dataset records.
+        measured = set(classifier.layers) - set(derivations_of(classifier.layers))
+        settings = classifier.settings_for(
+            {
+                str(n): LayerSettings(derivation=None if n in measured else recorded_rule(layer))
+                for n, layer in survey.items()
+            }
+        )
         survey = survey[[name for name in settings if name in survey]]
-        classifier.check_units({str(n): v.attrs.get("units", "") for n, v in survey.items()})
+        classifier.check_units({str(n): str(v.attrs.get("units") or "") for n, v in survey.items()})
         survey = as_site(survey, settings, spacing=classifier.cell_size)
     anomalies = survey if isinstance(survey, Anomalies) else process(survey, lazy=True)
+    same_cells = same_spacing(anomalies.grid.spacing, classifier.cell_size)
     for name, trained in classifier.layers.items():
         used = anomalies.settings.get(name)
+        if used and trained.derivation:
+            trained = trained.but(derivation=trained.derivation.at_site_of(used.derivation))
         steps = {"kind", "trend", "robust", "derivation", "use"} | (
             {"cutoff", "kernel", "tolerance"} if trained.tolerance else set()
         )
-        if used is None or any(getattr(used, step) != getattr(trained, step) for step in steps):
+        if not (
+            same_cells and used and all(getattr(used, s) == getattr(trained, s) for s in steps)
+        ):
             raise InputError(
                 f"Layer {name!r} was not processed as the model's was. Pass the raw Dataset, or "
                 "open the site with open_site(recipe, model=classifier)."

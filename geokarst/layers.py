@@ -130,6 +130,11 @@ def ancestry(settings: Settings, names: Iterable[str]) -> set[str]:
     return found
 
 
+def derivations_of(settings: Settings) -> dict[str, Derivation]:
+    """Return the rule of each derived layer."""
+    return {name: layer.derivation for name, layer in settings.items() if layer.derivation}
+
+
 def inputs_of(settings: Settings) -> list[str]:
     """Return the layers that the model sees."""
     return sorted(name for name, layer in settings.items() if layer.use)

@@ -7,10 +7,12 @@ import numpy as np
 import xarray as xr
 
 from geokarst.anomaly import prepare
+from geokarst.errors import InputError
 from geokarst.grid import Grid, Window
 from geokarst.layers import LayerSettings, Settings, deciding, inputs_of, sources_of
 from geokarst.neurons import Column, Table
-from geokarst.survey.site import Site, as_site
+from geokarst.survey.datasets import as_site
+from geokarst.survey.site import Site
 from geokarst.tiling import tiles
 from geokarst.tiling.scratch import keep
 
@@ -98,6 +100,10 @@ def process(
     lazy
         Filter each time a grid is read, which is quicker if it is read once.
     """
+    if isinstance(survey, Site) and settings:
+        raise InputError(
+            "A Site has its recipe's settings. Change them there, or pass site.survey."
+        )
     site = survey if isinstance(survey, Site) else as_site(survey, settings)
     signals, half_widths, used = {}, {}, {}
     settle = tiles.defer if lazy else keep

@@ -9,9 +9,11 @@ import xarray as xr
 
 from geokarst.errors import InputError
 from geokarst.grid import Grid, Window, describe_bounds, north_up
+from geokarst.layers import inputs_of
 from geokarst.neurons import Table
 from geokarst.numerics.convolution import correlate
 from geokarst.processing import Anomalies
+from geokarst.survey import warp
 from geokarst.tiling import tiles
 from geokarst.tiling.scratch import keep_all
 from geokarst.tiling.summary import sample
@@ -110,6 +112,7 @@ class TrainingSet:
 
         roles, scored = keep_all(classify, marks.shape, [np.uint8, np.uint8])
         cells = _sample(roles, scored, seed)
+        _refuse_the_answer(anomalies, labels, cells)
         table = anomalies.table_at(cells.rows, cells.columns)
         # A cell can be surveyed and still lack every input, as at the end of a VLF line.
         kept = has_value(table)
@@ -136,13 +139,32 @@ def _on_grid(anomalies: Anomalies, labels: xr.DataArray | None) -> xr.DataArray:
     labels = anomalies.site.labels if labels is None else labels
     if labels is None:
         raise InputError('There are no labels. Add [labels] with cave = "FILE" to the recipe.')
+    if not isinstance(labels, xr.DataArray):
+        raise InputError(
+            "Labels must be a DataArray, so that their place is known. Wrap an array as in "
+            "survey[LAYER].copy(data=labels), or use read_labels."
+        )
     grid, own = anomalies.grid, Grid.of(labels)
+    if own.crs and grid.crs and not warp.is_true_to_scale(own):
+        # The survey was projected from these cells, so its labels follow it.
+        return warp.resample(labels, grid, classes=True)
     if not grid.matches(replace(own, crs=own.crs or grid.crs)):
         raise InputError(
             f"The labels ({own.shape} cells, {describe_bounds(own.bounds)}) are not on the "
             f"survey's grid ({grid.shape}, {describe_bounds(grid.bounds)}). Use read_labels."
         )
     return north_up(labels)
+
+
+def _refuse_the_answer(anomalies: Anomalies, labels: xr.DataArray | None, cells: Cells) -> None:
+    if labels is None or labels.name not in inputs_of(anomalies.settings):
+        return
+    (raw,) = tiles.gather([anomalies.site.survey.variables[labels.name]], cells.rows, cells.columns)
+    if np.array_equal(raw == 1, cells.is_cave):
+        raise InputError(
+            f"Layer {labels.name!r} is the labels, so the model would be given the answer. "
+            f"Leave it out, as in survey.drop_vars({labels.name!r})."
+        )
 
 
 def _sample(roles: xr.Variable, scored: xr.Variable, seed: int) -> Cells:

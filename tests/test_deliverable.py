@@ -21,7 +21,7 @@ from geokarst import LayerSettings, workflow, zones
 from geokarst.export.hillshade import hillshade
 from geokarst.plot import sheets
 from geokarst.survey import labels
-from geokarst.survey.site import as_site
+from geokarst.survey.datasets import as_site
 
 FIELD, CLASSES = "=1+1 ρ $a_{$ <script>&\"é'", "../../geology"
 UNITS = "$\\x{$ <m>&"

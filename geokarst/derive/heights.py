@@ -43,4 +43,5 @@ def metres_per_height(dem: xr.DataArray) -> float:
         if units
         else "the CRS is not in metres and the heights have no units, so they could be either"
     )
-    raise InputError(f"{cause}. Give the heights units of 'm' or 'ft'.")
+    layer = f"layer {dem.name!r}" if dem.name else "the heights"
+    raise InputError(f"{cause}. Give {layer} units of 'm' or 'ft'.")

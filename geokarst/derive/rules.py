@@ -100,6 +100,20 @@ class Derivation(BaseModel):
         """Whether this describes the shape of the ground. The others are linear reductions."""
         return OPERATIONS[self.derive].sources == _DEM
 
+    def counterpart(self, name: str, rules: Mapping[str, Derivation]) -> Derivation | None:
+        """Return the rule of another survey that knows this one's bearing or coefficient there."""
+        fact = "coefficient" if self.bearing is None else "bearing"
+        for other in sorted(rules, key=lambda other: other != name):
+            if rules[other].sources == self.sources and fact in rules[other]._options:
+                return rules[other]
+        return None
+
+    def at_site_of(self, other: Derivation | None) -> Derivation:
+        """Return this rule with the options that describe a survey, not a method, from another."""
+        facts = other.model_dump(include={"bearing", "coefficient"}) if other else {}
+        options = OPERATIONS[self.derive].needs + OPERATIONS[self.derive].takes
+        return self.model_copy(update={key: facts[key] for key in facts if key in options})
+
     def margin(self, spacing: tuple[float, float]) -> float:
         """Return how many metres around a cell matter to it, given a cell's size in metres."""
         cell = max(spacing)

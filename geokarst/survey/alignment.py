@@ -56,6 +56,13 @@ def common_grid(
     return grid
 
 
+def looks_like_degrees(extent: Bounds, step: float) -> bool:
+    """Return whether coordinates fit longitude and latitude, and are too close to be metres."""
+    west, south, east, north = extent
+    could_be = west >= -180 and east <= 360 and south >= -90 and north <= 90
+    return could_be and (max(east - west, north - south) < 1 or step < 0.02)
+
+
 def same_spacing(one: tuple[float, float], other: tuple[float, float]) -> bool:
     """Return whether two cell sizes are within 1%, too close to be worth resampling."""
     return all(math.isclose(a, b, rel_tol=0.01) for a, b in zip(one, other, strict=True))

@@ -11,7 +11,7 @@ import xarray as xr
 
 from geokarst.errors import InputError, about
 from geokarst.grid import Grid
-from geokarst.layers import LayerSettings, Settings, deciding
+from geokarst.layers import LayerSettings, Settings, deciding, derivations_of, sources_of
 from geokarst.survey import formats
 from geokarst.survey.alignment import common_grid, grown, natural
 from geokarst.survey.audit import Audit, LayerAudit, describe_grid, name_crs
@@ -73,7 +73,7 @@ def open_site(
     if model is not None:
         with loader.audit.attempt():
             units = {name: stated[name].completed(name, v).units for name, v in layers.items()}
-            loader.audit.notes += model.check_units(units)
+            loader.audit.notes += model.check_units(units) + _assumed_bearings(settings, stated)
     whole = not loader.audit.problems
     site = loader.assemble(layers, settings if whole else _measured(settings, layers), grid, mask)
     loader.audit.raise_problems()
@@ -87,6 +87,17 @@ def open_site(
     from geokarst.survey.labels import combine
 
     return replace(site, labels=combine(cave, no_cave))
+
+
+def _assumed_bearings(settings: Settings, stated: Settings) -> list[str]:
+    return [
+        f"Layer {name!r}: its lines are taken to run at {rule.bearing:g}°, as in training. If "
+        "they do not, derive it in this recipe with their bearing."
+        for name, layer in settings.items()
+        if (rule := layer.derivation)
+        and rule.bearing is not None
+        and not rule.counterpart(name, derivations_of(stated))
+    ]
 
 
 def _measured(settings: Settings, layers: dict[str, xr.DataArray]) -> dict[str, LayerSettings]:
@@ -146,11 +157,13 @@ class _Loader:
         spacing: tuple[float, float] | None,
     ) -> Grid | None:
         kinds = {name: settings[name].completed(name) for name in sources}
+        fields, used = deciding(kinds, sources), sources_of(settings)
         with self.audit.attempt():
             if sources:
                 grid = common_grid(
                     {name: source.grid for name, source in sources.items()},
-                    deciding(kinds, sources),
+                    # A layer that the model never sees must not change its cells.
+                    [name for name in fields if name in used] or fields,
                     like=like,
                     spacing=spacing or self.contents.grid.spacing,
                 )
@@ -236,11 +249,10 @@ class _Loader:
 
 def _margin(name: str, settings: Settings, spacing: tuple[float, float]) -> float:
     """Return how far around the site the layers derived from ``name`` look, in metres."""
-    rules = {child: layer.derivation for child, layer in settings.items() if layer.derivation}
     return max(
         (
             rule.margin(spacing) + _margin(child, settings, spacing)
-            for child, rule in rules.items()
+            for child, rule in derivations_of(settings).items()
             if name in rule.sources
         ),
         default=0.0,

@@ -9,9 +9,9 @@ import xarray as xr
 
 from geokarst.anomaly import prepare
 from geokarst.derive.rules import order
-from geokarst.errors import InputError, about, suggest
-from geokarst.grid import Grid, north_up
-from geokarst.layers import LayerSettings, Settings, ancestry
+from geokarst.errors import InputError, about
+from geokarst.grid import Grid
+from geokarst.layers import LayerSettings, Settings, ancestry, derivations_of
 from geokarst.survey import warp
 from geokarst.survey.alignment import common_grid, natural
 from geokarst.survey.audit import Audit
@@ -52,43 +52,6 @@ class Site:
         return Grid.of(self.survey)
 
 
-def as_site(
-    survey: xr.Dataset,
-    settings: Settings | None = None,
-    *,
-    spacing: tuple[float, float] | None = None,
-) -> Site:
-    """Return a Dataset that the user built as a Site, with any derived layers added.
-
-    Parameters
-    ----------
-    settings
-        For the layers that should not take the defaults.
-    spacing
-        The cell size in metres, if not the Dataset's own.
-    """
-    layers = {
-        str(name): north_up(layer)
-        for name, layer in survey.data_vars.items()
-        if {"x", "y"} <= set(layer.dims)
-    }
-    if not layers:
-        raise InputError("the Dataset has no layer with dimensions 'y' and 'x'.")
-    stated = {name: LayerSettings() for name in layers} | dict(settings or {})
-    for name, layer_settings in stated.items():
-        if name not in layers and not layer_settings.derivation:
-            raise InputError(f"The survey has no layer {name!r}. {suggest(name, layers)}")
-    own = Grid.of(survey)
-    grid = common_grid({"survey": own}, ["survey"], spacing=spacing)
-    like = next(iter(layers.values())) if grid.matches(own) else None
-    layers = {name: own.wrap(layer.variable, attrs=layer.attrs) for name, layer in layers.items()}
-    # Dask would otherwise compute each chunk again for every pass.
-    site = assemble({n: keep(v) if v.chunks else v for n, v in layers.items()}, stated, grid)
-    if like is not None:
-        site.survey.coords.update({axis: like[axis].variable for axis in "xy"})
-    return site
-
-
 def assemble(
     layers: Mapping[str, xr.DataArray],
     stated: Settings,
@@ -104,7 +67,7 @@ def assemble(
     mask
         On ``grid``: 1 inside the study area.
     """
-    rules = {name: layer.derivation for name, layer in stated.items() if layer.derivation}
+    rules = derivations_of(stated)
     layers, carried, notes = dict(layers), dict[str, xr.DataArray](), list[str]()
     settings = {n: s.completed(n, layers[n]) for n, s in stated.items() if n not in rules}
     for name in ancestry(stated, rules) - set(rules):
@@ -130,18 +93,21 @@ def assemble(
     for name in order(rules, list(settings)):
         rule = rules[name]
         with about(f"Layer {name!r}"):
-            first, *others = map(source, rule.sources)
-            cells = Grid.of(first)
             if name not in owns:
+                first, *others = map(source, rule.sources)
+                cells = Grid.of(first)
                 result = rule.compute([first, *(_moved(other, cells) for other in others)])
-                spacing = {"source_spacing": first.attrs["source_spacing"]}
-                owns[name] = keep(result).assign_attrs(spacing)
+                owns[name] = keep(result).assign_attrs(
+                    source_spacing=first.attrs["source_spacing"],
+                    derivation=rule.model_dump_json(by_alias=True, exclude_none=True),
+                    derived_on=cells.spacing,
+                )
             owns[name].attrs.pop("kind", None)
             settings[name] = stated[name].completed(name, owns[name])
             owns[name] = _labelled(owns[name], settings[name], name)
             if not rule.is_terrain:
                 carried[name] = rule.carry(
-                    owns[name], [half_widths(s, cells) for s in rule.sources]
+                    owns[name], [half_widths(s, Grid.of(owns[name])) for s in rule.sources]
                 )
 
     def aligned(name: str, layer: xr.DataArray) -> xr.DataArray:

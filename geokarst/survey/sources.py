@@ -12,7 +12,7 @@ from rasterio.crs import CRS
 from geokarst.errors import InputError
 from geokarst.grid import Grid, describe_bounds
 from geokarst.survey import formats, grids, warp
-from geokarst.survey.alignment import overlap
+from geokarst.survey.alignment import looks_like_degrees, overlap
 from geokarst.survey.raster import Raster
 from geokarst.survey.recipe import LayerSection
 from geokarst.survey.stations import Stations, stations_from
@@ -92,10 +92,7 @@ def settle_crs(
     # A local grid may still state its unit, which the other files then share.
     local = (other.crs for other in (opened, *files.values()) if other.crs)
     crs = next(local, None) if default is None else grids.parse_crs(default)
-    west, south, east, north = extent
-    could_be_degrees = west >= -180 and east <= 360 and south >= -90 and north <= 90
-    tiny = max(east - west, north - south) < 1 or _step(opened) < 0.02
-    if could_be_degrees and tiny and not (crs and crs.is_geographic):
+    if looks_like_degrees(extent, _step(opened)) and not (crs and crs.is_geographic):
         raise InputError(
             f"its coordinates ({describe_bounds(extent)}) look like degrees, not metres. "
             'Set crs for this layer: "EPSG:4326" for GPS longitude and latitude.'
