@@ -1,6 +1,6 @@
 """Time geokarst beside its peers, and print the tables of docs/speed.md.
 
-    python benchmarks/speed.py SCRATCH_FOLDER [--only commands,calls,genetic,small,memory]
+    python benchmarks/speed.py SCRATCH_FOLDER [--only commands,calls,genetic,small,memory,cluster]
 
 It needs the "benchmark" extra, GMT, an idle Linux machine and 20 GB in the scratch folder.
 """
@@ -184,8 +184,19 @@ def memory(scratch, _):
         row(cells, f"{cost.seconds:.1f} s", f"{cost.mebibytes:.0f} MiB")
 
 
+def cluster(scratch, _):
+    from distributed import LocalCluster
+
+    recipe = write_case(scratch / "large")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as workers:
+        arguments = "-o", scratch / "run", "--overwrite", "--scheduler", workers.scheduler_address
+        cost = command(*GEOKARST, "run", recipe, *arguments)
+    print(f"\n`run` on the large case with two workers on this machine: {cost.seconds:.1f} s")
+
+
 def main():
-    parts = {part.__name__: part for part in (commands, calls, genetic, small, memory)}
+    parts = {part.__name__: part for part in (commands, calls, genetic, small, memory, cluster)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scratch", type=Path)
     parser.add_argument("--only", default=",".join(parts))
