@@ -28,11 +28,14 @@ from geokarst.survey.datasets import as_site, recorded_rule
 from geokarst.survey.site import Site
 from geokarst.tiling import tiles
 from geokarst.tiling.scratch import keep_all
+from geokarst.tiling.summary import summarise
 from geokarst.training import TrainingSet, subset
 from geokarst.validation import Validation
 
 FORMAT: Final = 1
 LAYERS_TO_A_TILE = 6
+LEAST_SPAN = 0.01
+"""Of a layer's training range. Even quiet ground varies more, unless its unit is another."""
 
 _MAPS = {
     "caveness": (np.float32, "Caveness (a score from 0 to 1, not a probability)"),
@@ -155,6 +158,18 @@ class Classifier(Schema):
             for name, (trained, given) in pairs.items()
         ]
 
+    def check_scale(self, ranges: Mapping[str, tuple[float, float]]) -> None:
+        """Refuse layers of unstated units whose readings vary far too little, as volts for mV."""
+        if problems := [
+            f"Layer {v.name!r} spans only {span:.3g}, and its anomalies in training spanned "
+            f"{v.maximum - v.minimum:.3g}, so its units seem to differ. Convert the readings; if "
+            "they are right, state the layer's units."
+            for v in self.model.variables
+            if v.name in ranges and not v.classes
+            if 0 < (span := np.ptp(ranges[v.name])) < LEAST_SPAN * (v.maximum - v.minimum)
+        ]:
+            raise InputError(*problems)
+
     @model_validator(mode="after")
     def _whole(self) -> Self:
         order(derivations_of(self.layers), self.layers)
@@ -263,17 +278,7 @@ def write_maps(
 
 def _prepared(classifier: Classifier, survey: xr.Dataset | Site | Anomalies) -> Anomalies:
     if isinstance(survey, xr.Dataset):
-        # A reduction that the model takes as measured is one, whatever the Dataset records.
-        measured = set(classifier.layers) - set(derivations_of(classifier.layers))
-        settings = classifier.settings_for(
-            {
-                str(n): LayerSettings(derivation=None if n in measured else recorded_rule(layer))
-                for n, layer in survey.items()
-            }
-        )
-        survey = survey[[name for name in settings if name in survey]]
-        classifier.check_units({str(n): str(v.attrs.get("units") or "") for n, v in survey.items()})
-        survey = as_site(survey, settings, spacing=classifier.cell_size)
+        survey = _as_trained(classifier, survey)
     anomalies = survey if isinstance(survey, Anomalies) else process(survey, lazy=True)
     same_cells = same_spacing(anomalies.grid.spacing, classifier.cell_size)
     for name, trained in classifier.layers.items():
@@ -291,3 +296,17 @@ def _prepared(classifier: Classifier, survey: xr.Dataset | Site | Anomalies) -> 
                 "open the site with open_site(recipe, model=classifier)."
             )
     return anomalies
+
+
+def _as_trained(classifier: Classifier, survey: xr.Dataset) -> Site:
+    # A reduction that the model takes as measured is one, whatever the Dataset records.
+    measured = sorted(set(classifier.layers) - set(derivations_of(classifier.layers)))
+    rules = {str(n): None if n in measured else recorded_rule(v) for n, v in survey.items()}
+    settings = classifier.settings_for({n: LayerSettings(derivation=r) for n, r in rules.items()})
+    survey = survey[[name for name in settings if name in survey]]
+    units = {name: str(survey[name].attrs.get("units") or "") for name in measured}
+    classifier.check_units(units)
+    site = as_site(survey, settings, spacing=classifier.cell_size)
+    found = {name: summarise(site.survey[name]) for name in measured if not units[name]}
+    classifier.check_scale({n: (s.minimum, s.maximum) for n, s in found.items() if s.count})
+    return site

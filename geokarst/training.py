@@ -151,7 +151,8 @@ def _on_grid(anomalies: Anomalies, labels: xr.DataArray | None) -> xr.DataArray:
     if not grid.matches(replace(own, crs=own.crs or grid.crs)):
         raise InputError(
             f"The labels ({own.shape} cells, {describe_bounds(own.bounds)}) are not on the "
-            f"survey's grid ({grid.shape}, {describe_bounds(grid.bounds)}). Use read_labels."
+            f"survey's grid ({grid.shape}, {describe_bounds(grid.bounds)}). "
+            "Give them the survey's CRS, or use read_labels."
         )
     return north_up(labels)
 

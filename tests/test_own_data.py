@@ -151,3 +151,14 @@ def test_a_slope_taken_over_other_cells_is_taken_again(tmp_path, site):
     model = train(gk.open_site(terrain_site(tmp_path / "coarse", survey, 10)), labels)
     fine = gk.open_survey(terrain_site(tmp_path / "fine", survey, 2))
     xr.testing.assert_equal(predict(model, fine), predict(model, fine.drop_vars("slope")))
+
+
+def test_volts_do_not_pass_for_millivolts_when_no_units_are_stated(tmp_path, site):
+    survey, labels = site
+    model, volts = train(survey, labels), survey.assign(sp=survey.sp / 1000)
+    with pytest.raises(InputError, match=r"'sp'.* units seem to differ"):
+        predict(model, volts)
+    with pytest.raises(InputError, match=r"'sp'.* units seem to differ"):
+        gk.open_site(write_site(tmp_path, dict(volts)), model=model)
+    volts.sp.attrs["units"] = "mV"
+    assert predict(model, volts).caveness.notnull().all()

@@ -301,3 +301,14 @@ def test_damaged_spreadsheet_is_read_whole_or_refused(tmp_path, share, junk, tru
     except InputError:
         return
     assert_truth(grid)
+
+
+def test_a_coordinate_typed_once_a_line_does_not_lose_the_line(tmp_path):
+    rows = [(x, y if x == X[0] else np.nan, value) for x, y, value in ROWS]
+    with pytest.raises(InputError, match="8 readings have only one coordinate, the first in row 3"):
+        read_stations(save(tmp_path, "x,y,sp\n" + body(rows=rows)))
+
+
+def test_readings_without_coordinates_are_counted(tmp_path):
+    table = read_table(save(tmp_path, CLEAN + ",,5\n500000,,6\n"))
+    assert stations_from(table).unplaced == 2

@@ -78,6 +78,9 @@ def open_site(
     site = loader.assemble(layers, settings if whole else _measured(settings, layers), grid, mask)
     loader.audit.raise_problems()
     assert site is not None
+    if model is not None:
+        rows = loader.audit.layers
+        model.check_scale({n: found for n in units if not units[n] and (found := rows[n].range)})
     stations = {
         name: xy for name, source in sources.items() if (xy := source.stations_on(site.grid))
     }
@@ -142,6 +145,11 @@ class _Loader:
                 row.spacing = source.station_spacing or natural(source.grid).spacing
                 row.repeats = str((source.stations and source.stations.repeats) or "")
                 sources[name] = source
+                if source.stations and source.stations.unplaced:
+                    self.audit.notes.append(
+                        f"Layer {name!r}: readings left out for lack of coordinates: "
+                        f"{source.stations.unplaced:,}."
+                    )
                 if source.strays:
                     self.audit.notes.append(
                         f"Layer {name!r}: stations left out for lying far from the rest: "

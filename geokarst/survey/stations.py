@@ -28,6 +28,8 @@ class Stations:
         The dummy readings that were left out, and how often each occurred.
     length_unit
         The metres in one unit of ``x`` and ``y``, if the headings give it.
+    unplaced
+        How many readings were left out for lack of coordinates.
     """
 
     x: np.ndarray
@@ -39,6 +41,7 @@ class Stations:
     dummies: dict[float, int] = field(default_factory=dict)
     repeats: Repeats | None = None
     length_unit: float | None = None
+    unplaced: int = 0
 
     def to_crs(self, crs: CRS | None) -> Self:
         """Return the stations in ``crs`` and its unit. With no CRS, they are in it already."""
@@ -88,9 +91,28 @@ def stations_from(
     whole = np.isfinite(east + north + values)
     if not whole.any():
         raise InputError(f"no row has both coordinates and a reading in column {column!r}.")
+    unplaced = np.isfinite(values) & ~whole
+    # A line's coordinate is often typed once, or its cells merged.
+    halves = np.flatnonzero(unplaced & (np.isfinite(east) | np.isfinite(north)))
+    if 2 * halves.size > whole.sum():
+        raise InputError(
+            f"{halves.size:,} readings have only one coordinate, the first in row "
+            f"{table.cells.index[halves[0]]}. Fill in both on every row, and unmerge any cells."
+        )
     east, north, values, repeats = merge(east[whole], north[whole], values[whole], classes=classes)
     units = split_units(column)[1]
-    return Stations(east, north, values, crs, units, table.format, dummies, repeats, axes.unit)
+    return Stations(
+        east,
+        north,
+        values,
+        crs,
+        units,
+        table.format,
+        dummies,
+        repeats,
+        axes.unit,
+        int(unplaced.sum()),
+    )
 
 
 def read_stations(

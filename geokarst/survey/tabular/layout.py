@@ -30,7 +30,8 @@ def find_layout(head: Sequence[Sequence[object]]) -> Layout:
     if len(numeric) < 2:
         raise InputError(
             "it holds no rows of readings. A station table needs one row for each station, "
-            "with its coordinates and reading in separate columns."
+            "with its coordinates and reading in separate columns, as plain numbers: "
+            "no compass letters, and degrees as decimals."
         )
 
     def filled(index: int) -> int:
