@@ -17,14 +17,12 @@ from geokarst.processing import Anomalies
 from geokarst.tiling import tiles
 from geokarst.tiling.summary import overview
 from geokarst.training import subset
-from geokarst.zones import label_zones
+from geokarst.zones import BEYOND, label_zones
 
 MOST_TARGETS = 50
 """Of those on known cave, and of the others."""
 SIDE = 2000
 """Larger grids are zoned on about this many coarser cells a side. Drill points stay exact."""
-BEYOND = 0.25
-"""A zone continues a known cave if this share of it lies beyond the filter's reach from it."""
 REFERENCE_CELLS = 64
 
 Status = Literal["new", "continuation", "known"]
@@ -75,7 +73,7 @@ def find_targets(maps: xr.Dataset, anomalies: Anomalies, model: Model) -> list[T
         on_cave = overview(cave.cells, side=side, peaks=True).to_numpy() > 0
     down, across = (max(2, math.ceil(r / b)) for r, b in zip(anomalies.reach, block, strict=True))
     near = _grown(on_cave, down, across)
-    zones = label_zones(scores, ordinary=~on_cave)
+    zones = label_zones(scores, ordinary=~on_cave, near=near)
     numbers, statuses, summits = _ranked(zones, scores, _grown(on_cave, 1, 1), near)
     if not statuses:
         return []

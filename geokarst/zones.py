@@ -11,16 +11,21 @@ LARGEST_SHARE, LARGEST_CELLS = 0.02, 50
 """A zone over both of these is too large to be one target."""
 FLAT = 0.02
 """A peak that stands less than this above its zone's median is no reason to split the zone."""
+BEYOND = 0.25
+"""A zone continues a known cave if this share of it lies beyond the filter's reach from it."""
 
 
-def label_zones(scores: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
+def label_zones(
+    scores: np.ndarray, ordinary: np.ndarray, near: np.ndarray | bool = False
+) -> np.ndarray:
     """Return a number above 0 for the cells of each distinct high, and 0 elsewhere.
 
     The floor is the score that the best 15% of the ``ordinary`` cells reach, and at least 0.5.
     Two highs are distinct if the way between them dips below the lower peak by a quarter of the
     span from the floor to the highest score. Each keeps the cells around its peak that score
     nearer to it than to the floor, or within such a dip of it. A zone that is too large is
-    split again in the same way, with its median as the floor, unless its top is flat.
+    split again in the same way, with its median as the floor, unless its top is flat. If that
+    leaves mostly the cells ``near`` known cave, the part beyond them is zoned by itself.
 
     Examples
     --------
@@ -36,6 +41,7 @@ def label_zones(scores: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
     # On a map that is mostly one value, that value is no high.
     cells = np.flatnonzero((scores >= floor) & (scores > middle))
     cells = cells[np.argsort(-scores.ravel()[cells], kind="stable")]
+    near = np.broadcast_to(near, scores.shape).ravel()
     waiting = [(cells, floor)] if cells.size else []
     while waiting:
         cells, floor = waiting.pop()
@@ -47,7 +53,12 @@ def label_zones(scores: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
             median = levels[levels.size // 2]
             if levels[0] - median >= FLAT:
                 zones.ravel()[members] = 0
-                waiting.append((members[levels > median], median))
+                top, beyond = levels > median, ~near[members]
+                # Known cave scores highest, and must not hide the ridge that runs on from it.
+                if beyond.any() and beyond[top].mean() < BEYOND:
+                    waiting.append((members[beyond], floor))
+                    top &= ~beyond
+                waiting += [(members[top], median)] if top.any() else []
     return zones
 
 

@@ -162,3 +162,12 @@ def test_the_examples_unmapped_cave_is_among_the_first_new_targets(tmp_path):
     (cave,) = answer.to_crs(anomalies.grid.crs).geometries
     new = [target for target in found if target.status == "new"]
     assert any(cave.intersects(target.outline) for target in new[:3])
+
+
+def test_a_long_known_cave_does_not_hide_its_slightly_weaker_continuation():
+    scores, cave = np.full((60, 40), 0.1), np.zeros((60, 40), bool)
+    scores[:25, 10:16], scores[25:, 10:16] = 0.88, np.linspace(0.92, 0.99, 35)[:, None]
+    cave[25:, 10:16] = True
+    zones = label_zones(scores, ordinary=~cave, near=cave)
+    assert (zones[:25, 10:16] > 0).all()
+    assert not set(zones[:25, 10:16].flat) & set(zones[cave])
