@@ -78,7 +78,7 @@ def sites(options: argparse.Namespace) -> None:
                 if file.is_file():
                     shutil.copyfile(file, Path(folder, file.name))
             anomalies, aucs = process(open_site(folder)), []
-            for seed in range(options.seeds):
+            for seed in range(options.site_seeds):
                 training = TrainingSet.draw(anomalies, seed=seed)
                 folds = {name: comparison.splits(training)[comparison.SPATIAL]}
                 results = comparison.compare(training, [seed], models=CONTENDERS, folds=folds)
@@ -238,7 +238,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, nargs="?", help="the folder of real data")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--seeds", type=int, default=5, help="for sites, tables and shift")
+    parser.add_argument("--seeds", type=int, default=5, help="for tables and shift")
+    parser.add_argument("--site-seeds", type=int, default=20, help="for the real sites")
     parser.add_argument("--draws", type=int, default=200, help="of pure noise")
     arguments = parser.parse_args()
     if {"sites", "tables"} & set(arguments.only) and not (arguments.data or Path("?")).is_dir():

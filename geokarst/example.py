@@ -20,6 +20,7 @@ RECIPE = """\
 # A SYNTHETIC karst site, made by geokarst. Nothing here was measured.
 # answer/unmapped_cave.geojson is a second cave, which the model is never shown.
 
+title = "Synthetic example site"
 crs = "EPSG:32617"  # for the files that carry none
 
 [layers.sp_dry]

@@ -145,8 +145,7 @@ def _processed(
     site = open_site(recipe, labels=labels, model=model)
     work.draft.protect(site.audit.files)
     log.info("Removing trend and noise")
-    title = recipe.path.resolve().parent.name if recipe.path.stem == "survey" else recipe.path.stem
-    return Outcome(title, processing.process(site, lazy=lazy))
+    return Outcome(recipe.title, processing.process(site, lazy=lazy))
 
 
 def _write_anomalies(work: Job, outcome: Outcome) -> None:

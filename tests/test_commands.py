@@ -178,3 +178,14 @@ def test_help_imports_no_numerical_library():
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "scipy", "xarray", "pandas", "rasterio", "matplotlib", "numba"}
+
+
+def test_predict_notes_a_survey_too_coarse_for_the_model(finished, tmp_path):
+    layers = planted_site()[0]
+    layers["gamma"] = make_grid(layers["gamma"].to_numpy()[::2, ::5], dx=50, dy=40)
+    recipe = write_site(tmp_path, layers, 'title = "Next <field>"')
+    record = workflow.predict(finished[0] / "out/model.json", recipe, tmp_path / "o", map_only=True)
+    assert record["title"] == "Next <field>"
+    coarse = [note for note in record["notes"] if "look weaker" in note]
+    assert len(coarse) == 1
+    assert "'gamma' has a reading every 44.7 m" in coarse[0]

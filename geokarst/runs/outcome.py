@@ -17,7 +17,7 @@ class Outcome:
     Attributes
     ----------
     title
-        The site's name: its recipe's, or that of the recipe's folder.
+        The site's name.
     anomalies
         With the raw survey, settings, cave outline and audit under ``anomalies.site``.
     classifier

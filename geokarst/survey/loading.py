@@ -22,7 +22,7 @@ from geokarst.survey.tabular.tables import read_table
 from geokarst.tiling.summary import summarise
 
 if TYPE_CHECKING:
-    from geokarst.classification import Classifier
+    from geokarst.classifier import Classifier
     from geokarst.survey.labels import Outline
 
 
@@ -80,6 +80,7 @@ def open_site(
     assert site is not None
     if model is not None:
         rows = loader.audit.layers
+        loader.audit.notes += model.check_spacing({n: s for n in units if (s := rows[n].spacing)})
         model.check_scale({n: found for n in units if not units[n] and (found := rows[n].range)})
     stations = {
         name: xy for name, source in sources.items() if (xy := source.stations_on(site.grid))

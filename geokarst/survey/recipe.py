@@ -130,6 +130,7 @@ class ModelSection(Schema):
 class Contents(Schema):
     """Everything in a recipe file."""
 
+    title: str | None = None
     crs: CrsText | None = None
     grid: GridSection = Field(default_factory=GridSection)
     signal: SignalSection = Field(default_factory=SignalSection)
@@ -174,6 +175,14 @@ class Recipe:
                     f"this is not valid TOML: {error}. Put text in straight quotes, and write "
                     "decimals with a point and paths with /."
                 ) from None
+
+    @property
+    def title(self) -> str:
+        """The site's name: as stated, else the recipe's own, else that of its folder."""
+        unnamed = self.path.stem == "survey"
+        return self.contents.title or (
+            self.path.resolve().parent.name if unnamed else self.path.stem
+        )
 
     def locate(self, name: str) -> Path:
         """Return the file that the recipe calls ``name``, which must exist."""
