@@ -17,6 +17,7 @@ from geokarst.errors import InputError, about, suggest
 from geokarst.layers import LayerSettings, ancestry, derivations_of, inputs_of
 from geokarst.schema import Schema, parse
 from geokarst.training import TrainingSet, subset
+from geokarst.units import same_units
 from geokarst.validation import Validation
 
 FORMAT: Final = 1
@@ -172,17 +173,3 @@ class Classifier(Schema):
         if not {variable.name for variable in self.model.variables} <= set(inputs_of(self.layers)):
             raise InputError("its neurons read a layer that it does not describe")
         return self
-
-
-def same_units(one: str, other: str) -> bool:
-    """Return whether two spellings name one unit.
-
-    Examples
-    --------
-    >>> same_units("m", "Metres"), same_units("mV", "V")
-    (True, False)
-    """
-    spellings = {"metre": "m", "meter": "m", "millivolt": "mv", "feet": "ft", "foot": "ft"}
-    names = (units.strip().lower() for units in (one, other))
-    first, second = (spellings.get(name.removesuffix("s"), name) for name in names)
-    return first == second

@@ -10,6 +10,7 @@ from geokarst.derive.layout import derived, on_one_grid
 from geokarst.errors import InputError
 from geokarst.numerics.robust import robust_fit
 from geokarst.tiling import summary, tiles
+from geokarst.units import same_units
 
 LEAST_RELIEF = 0.1
 """Ground is an even slope if its departures from a plane are under this share of its relief."""
@@ -77,7 +78,7 @@ def _fitted(values: np.ndarray, z: np.ndarray, rows: np.ndarray, columns: np.nda
 def difference(a: xr.DataArray, b: xr.DataArray) -> xr.DataArray:
     """Return ``a − b`` for two layers on one grid and in one unit; NaN where either is missing."""
     first, second = (str(layer.attrs.get("units") or "").strip() for layer in (a, b))
-    if first and second and first.casefold() != second.casefold():
+    if first and second and not same_units(first, second):
         raise InputError(
             f"the layers are in different units, {first!r} and {second!r}. Give them the same."
         )

@@ -3,10 +3,10 @@
 import numpy as np
 import xarray as xr
 
-from geokarst.classification import same_units
 from geokarst.grid import Grid
 from geokarst.survey.site import Site
 from geokarst.tiling.summary import overview
+from geokarst.units import same_units
 
 SIDE = 1500
 
