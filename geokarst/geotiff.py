@@ -51,6 +51,8 @@ def write_geotiff(
                 driver="COG",
                 compress="DEFLATE",
                 level=1,
+                # Blocks are square, so those of a thin grid would be mostly padding.
+                blocksize=512 if min(layer.shape) > 256 else 128,
                 predictor="NO" if classes else "YES",
                 overview_resampling="NEAREST" if classes else "AVERAGE",
                 bigtiff="IF_SAFER",

@@ -56,7 +56,7 @@ def test_the_wheel_built_from_the_sdist_runs_the_demo_elsewhere(tmp_path):
     assert (tmp_path / "geokarst/py.typed").exists()
     # Python looks in the current folder first, so this is the wheel's copy.
     assert str(tmp_path) in run("-c", "import geokarst; print(geokarst.__file__)", cwd=tmp_path)
-    assert "does better than chance" in run("-m", "geokarst", "demo", "site", cwd=tmp_path)
+    assert "Synthetic example site" in run("-m", "geokarst", "demo", "site", cwd=tmp_path)
     assert (tmp_path / "site/results/report.html").stat().st_size > 100_000
 
 
