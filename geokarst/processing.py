@@ -110,7 +110,6 @@ def process(
     for name, stated in site.settings.items():
         with site.audit.attempt(f"Layer {name!r}"):
             readings = prepare(site.survey[name], stated, site.carried.get(name))
-            readings.settings.filter_for(site.grid.spacing)
             signals[name] = settle(readings.filtered(readings.centres))
             if readings.half_widths is not None:
                 widths = readings.filtered(readings.half_widths, half_widths=True)

@@ -12,7 +12,7 @@ from rasterio import Affine, features, warp
 
 from geokarst.grid import Grid, metres_per_unit
 from geokarst.neurons import Model
-from geokarst.numerics.convolution import correlate
+from geokarst.numerics.convolution import within_reach
 from geokarst.processing import Anomalies
 from geokarst.tiling import tiles
 from geokarst.tiling.summary import overview
@@ -118,9 +118,7 @@ def find_targets(maps: xr.Dataset, anomalies: Anomalies, model: Model) -> list[T
 
 
 def _grown(cells: np.ndarray, down: int, across: int) -> np.ndarray:
-    padded = np.pad(cells.astype(np.float32), [(down, down), (across, across)])
-    tall = correlate(padded, np.ones((2 * down + 1, 1)))
-    return correlate(tall, np.ones((1, 2 * across + 1))) > 0
+    return within_reach(np.pad(cells, [(down, down), (across, across)]), (down, across))
 
 
 def _ranked(

@@ -11,7 +11,7 @@ from geokarst.errors import InputError
 from geokarst.grid import Grid, Window, describe_bounds, north_up
 from geokarst.layers import inputs_of
 from geokarst.neurons import Table
-from geokarst.numerics.convolution import correlate
+from geokarst.numerics.convolution import within_reach
 from geokarst.processing import Anomalies
 from geokarst.survey import warp
 from geokarst.tiling import tiles
@@ -105,8 +105,7 @@ class TrainingSet:
             ]
             if ((inner != 0) & (inner != 1) & (inner == inner)).any():
                 raise InputError("labels must be 1 for cave, 0 for no cave, or NaN for unlabelled.")
-            near = correlate((block == 1).astype(np.float32), np.ones((2 * reach[0] + 1, 1)))
-            roles = (correlate(near, np.ones((1, 2 * reach[1] + 1))) > 0).astype(np.uint8)
+            roles = within_reach(block == 1, reach).astype(np.uint8)
             roles[inner == 0], roles[inner == 1] = Role.NO_CAVE, Role.CAVE
             return roles, anomalies.coverage(window)[0]
 

@@ -23,6 +23,12 @@ def correlate(block: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return result
 
 
+def within_reach(marked: np.ndarray, halo: tuple[int, int]) -> np.ndarray:
+    """Return which cells inside the halo have a marked one within that many rows and columns."""
+    box = np.ones((2 * halo[0] + 1, 1)), np.ones((1, 2 * halo[1] + 1))
+    return _apply(marked.astype(np.float32), box) > 0
+
+
 def smooth(block: np.ndarray, kernel: Passes, *, half_widths: bool = False) -> np.ndarray:
     """Return the weighted mean of the measured cells around each cell inside the block's halo.
 
