@@ -1,8 +1,8 @@
 """Split the high ground of a score map into its distinct highs."""
 
 import numpy as np
-from numba import njit
 
+from geokarst._core.compiling import compiled
 from geokarst._core.numerics.convolution import within_reach
 
 LOWEST = 0.5
@@ -94,7 +94,7 @@ def _highs(scores: np.ndarray, cells: np.ndarray, floor: float) -> tuple[np.ndar
     return cells[joined], summits[joined]
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _flood(
     cells: np.ndarray, levels: np.ndarray, groups: np.ndarray, dip: float, rows: int, columns: int
 ) -> np.ndarray:
