@@ -7,7 +7,8 @@ Borůvka's spanning tree. Nothing is sorted, and the time grows in step with the
 """
 
 import numpy as np
-from numba import njit
+
+from geokarst._core.compiling import compiled
 
 OUTSIDE = 0
 """The basin of the gaps, and of all that drains into them or off the grid."""
@@ -17,7 +18,7 @@ RECENT = 4096
 Passes = tuple[np.ndarray, np.ndarray, np.ndarray]
 """The basin on one side of each pass, that on the other, and its height."""
 
-kernel = njit(nogil=True, cache=True)
+kernel = compiled()
 
 
 def find_basins(z: np.ndarray) -> tuple[np.ndarray, int]:

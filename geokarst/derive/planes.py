@@ -5,7 +5,8 @@ every hillside into a false ridge or hollow; the plane does not.
 """
 
 import numpy as np
-from numba import njit
+
+from geokarst._core.compiling import compiled
 
 QUANTUM = 2.0**-20
 """Heights are summed as whole multiples of this. Integer sums are exact, so neither the datum nor
@@ -14,7 +15,7 @@ BAND = 16
 """Rows fitted together: few enough that their sums stay in the processor's cache."""
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def above_plane(block: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """Return each inner cell's height above its plane.
 
@@ -45,7 +46,7 @@ def above_plane(block: np.ndarray, spans: np.ndarray) -> np.ndarray:
     return result
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _run_along(heights: np.ndarray, running: np.ndarray) -> None:
     """Fill in the running sums of 1, x, z, x² and xz over the measured cells of one row."""
     n = sx = sz = sxx = sxz = 0
@@ -57,7 +58,7 @@ def _run_along(heights: np.ndarray, running: np.ndarray) -> None:
         running[3, x + 1], running[4, x + 1] = sxx, sxz
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _add_row(sums: np.ndarray, running: np.ndarray, start: int, stop: int, y: int) -> None:
     """Add one row of every disc to the sums of 1, x, z, x², xz, y, xy, yz and y²."""
     for term in range(9):
@@ -68,7 +69,7 @@ def _add_row(sums: np.ndarray, running: np.ndarray, start: int, stop: int, y: in
             total[column] += factor * (through[column] - before[column])
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _solve(sums: np.ndarray, column: int, height: float) -> float:
     if np.isnan(height):
         return np.nan

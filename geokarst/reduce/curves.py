@@ -7,8 +7,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 MOST_WAVES = 240
 """For all days together, which bounds the work of the adjustment."""
@@ -53,8 +52,9 @@ class Curves:
         days = lengths.size
         nodes = days + repeats["station"].max() + 1
         edges = (repeats["day"], days + repeats["station"])
-        graph = sparse.coo_array((np.ones(len(repeats)), edges), shape=(nodes, nodes))
-        network = pd.factorize(connected_components(graph, directed=False)[1][:days])[0]
+        graph = scipy.sparse.coo_array((np.ones(len(repeats)), edges), shape=(nodes, nodes))
+        _, component = scipy.sparse.csgraph.connected_components(graph, directed=False)
+        network = pd.factorize(component[:days])[0]
         supported = 2 * np.bincount(repeats["day"], minlength=days)
         waves = np.minimum(supported, np.ceil(WAVES_AN_HOUR * lengths + 4))
         waves = np.ceil(waves * min(1, MOST_WAVES / waves.sum())).astype(int)

@@ -2,8 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
-from scipy.sparse.linalg import spsolve
+import scipy
 
 from geokarst._core.errors import InputError
 from geokarst._core.numerics.robust import HUBER, deviation_of
@@ -99,10 +98,10 @@ def _solve(pairs: pd.DataFrame, count: int, weights: np.ndarray, damping: float)
     rows = np.tile(np.arange(len(pairs)), 2)
     columns = np.r_[pairs["one"], pairs["other"]]
     signs = np.repeat([1.0, -1.0], len(pairs))
-    design = sparse.csr_array((signs, (rows, columns)), shape=(len(pairs), count))
+    design = scipy.sparse.csr_array((signs, (rows, columns)), shape=(len(pairs), count))
     weighted = design.T * weights
-    normal = weighted @ design + damping * sparse.eye_array(count)
-    return spsolve(normal.tocsc(), weighted @ pairs["difference"].to_numpy())
+    normal = weighted @ design + damping * scipy.sparse.eye_array(count)
+    return scipy.sparse.linalg.spsolve(normal.tocsc(), weighted @ pairs["difference"].to_numpy())
 
 
 def _at_crossings(found: pd.DataFrame, count: int, reading_noise: float) -> np.ndarray:
@@ -127,7 +126,7 @@ def _at_crossings(found: pd.DataFrame, count: int, reading_noise: float) -> np.n
     gain = np.minimum(difference**2, (3 * noise) ** 2) - np.minimum(misfit**2, (3 * noise) ** 2)
     is_gross = spare >= 5 and abs(offsets).max() > 6 * noise
     ratio = max(gain.sum(), 0) / unknown / noise**2
-    if special.fdtrc(unknown, spare if spare >= 5 else 50, ratio) > 0.01 and not is_gross:
+    if scipy.special.fdtrc(unknown, spare if spare >= 5 else 50, ratio) > 0.01 and not is_gross:
         return np.zeros(count)
     stripes = max(np.mean(difference**2) - noise**2, noise**2 / 10) / 2
     return _solve(found, count, weights, max(noise**2 / stripes, 1e-6))

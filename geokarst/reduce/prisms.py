@@ -7,8 +7,8 @@ of the first cell is at 0.5, 0.5. Attractions are for unit density and a unit co
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import ndimage
 
 from geokarst._core.grid import Window
 from geokarst._core.tiling import tiles
@@ -58,18 +58,20 @@ class Surface:
         self.corner = window[0].start, window[1].start
         self.known = np.isfinite(block).astype(np.float32)
         self.order = 3 if max(spacing) > FINEST else 1
-        nearest = ndimage.distance_transform_edt(
+        nearest = scipy.ndimage.distance_transform_edt(
             self.known == 0, return_distances=False, return_indices=True
         )
         filled = np.nan_to_num(block[tuple(nearest)])
-        self.nodes = ndimage.spline_filter(filled) if self.order == 3 else filled
+        self.nodes = scipy.ndimage.spline_filter(filled) if self.order == 3 else filled
 
     def at(self, row: np.ndarray, column: np.ndarray) -> np.ndarray:
         """Return the heights between the cells, and NaN where the DEM has none."""
         where = np.array([row - self.corner[0], column - self.corner[1]]) - 0.5
-        heights = ndimage.map_coordinates(self.nodes, where, order=self.order, prefilter=False)
+        heights = scipy.ndimage.map_coordinates(
+            self.nodes, where, order=self.order, prefilter=False
+        )
         return np.where(
-            ndimage.map_coordinates(self.known, where, order=1) >= 0.25, heights, np.nan
+            scipy.ndimage.map_coordinates(self.known, where, order=1) >= 0.25, heights, np.nan
         )
 
     def sharpen(self, stations: Stations) -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
+
+from geokarst._core.numerics.loops import compiled_when_busy
 
 Passes = Sequence[np.ndarray]
 """A kernel as the 2-D weights to apply in turn: one array, or a column and a row."""
@@ -40,7 +41,7 @@ def smooth(block: np.ndarray, kernel: Passes, *, half_widths: bool = False) -> n
     half_widths
         The block holds half-widths, which add up whatever the sign of their weights.
     """
-    filled, measured = np.empty(block.shape, block.dtype), np.empty(block.shape, block.dtype)
+    filled, measured = np.empty((2, *block.shape), block.dtype)
     _split(np.ascontiguousarray(block), filled, measured)
     magnitudes = [np.abs(weights) for weights in kernel]
     total = _apply(filled, magnitudes if half_widths else kernel)
@@ -60,12 +61,13 @@ def _apply(block: np.ndarray, kernel: Passes) -> np.ndarray:
     return block
 
 
-@njit(nogil=True, cache=True)
+@compiled_when_busy(steps=lambda _, weights, result: result.size * (weights.size + 1) // 2)
 def _correlate(block: np.ndarray, weights: np.ndarray, result: np.ndarray) -> None:
     height, width = weights.shape
     columns = result.shape[1]
     for i in range(result.shape[0]):
-        row, weight = result[i], weights[height // 2, width // 2]
+        row = result[i]
+        weight = weights[height // 2, width // 2]
         centre = block[i + height // 2, width // 2 :]
         for j in range(columns):
             row[j] = weight * centre[j]
@@ -79,7 +81,7 @@ def _correlate(block: np.ndarray, weights: np.ndarray, result: np.ndarray) -> No
                     row[j] += weight * (near[j] + far[j])
 
 
-@njit(nogil=True, cache=True)
+@compiled_when_busy()
 def _split(block: np.ndarray, filled: np.ndarray, measured: np.ndarray) -> None:
     for i in range(block.shape[0]):
         for j in range(block.shape[1]):
@@ -88,7 +90,7 @@ def _split(block: np.ndarray, filled: np.ndarray, measured: np.ndarray) -> None:
             measured[i, j] = present
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled_when_busy()
 def _normalise(
     total: np.ndarray, weight: np.ndarray, filled: np.ndarray, measured: np.ndarray
 ) -> None:
@@ -100,6 +102,7 @@ def _normalise(
         own, present = filled[top + i, left:], measured[top + i, left:]
         for j in range(columns):
             # A kernel with a hole in its middle gives a lone cell no weight at all.
-            ratio, alone = sums[j] / weights[j], own[j]
+            ratio = sums[j] / weights[j]
+            alone = own[j]
             mean = ratio if weights[j] > 0 else alone
             sums[j] = mean if present[j] > 0 else gap

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
-from numba import njit
 from numpy.polynomial.polynomial import polyval2d, polyvander
 
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Grid, Window
+from geokarst._core.numerics.loops import compiled_when_busy
 from geokarst._core.numerics.robust import robust_fit, solve_normal
 from geokarst._core.tiling import tiles
 from geokarst._core.tiling.summary import sample
+
+MAX_DEGREE = 3
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,10 @@ class Surface:
         """Return ``layer`` minus the surface."""
         u, v = self._local(*_axes(layer))
         degree = len(self.coefficients) - 1
-        along_rows = np.einsum("ib,ab->ia", polyvander(v, degree), self.coefficients, order="C")
+        along_rows = np.zeros((v.size, MAX_DEGREE + 1))
+        along_rows[:, : degree + 1] = np.einsum(
+            "ib,ab->ia", polyvander(v, degree), self.coefficients
+        )
 
         def subtract(block: np.ndarray, window: Window) -> np.ndarray:
             result = np.empty(block.shape, block.dtype)
@@ -53,9 +58,10 @@ def fit_surface(layer: xr.DataArray, *, degree: int = 1, robust: bool = False) -
     The fit is least squares over all of them; or, if ``robust``, a fit that ignores large
     anomalies, over a fixed sample of 100,000.
     """
-    if isinstance(degree, bool) or degree not in range(4):
+    if isinstance(degree, bool) or degree not in range(MAX_DEGREE + 1):
         raise InputError(f"a trend's degree must be 0, 1, 2 or 3, not {degree!r}.")
-    grid, (x, y) = Grid.of(layer), _axes(layer)
+    grid = Grid.of(layer)
+    x, y = _axes(layer)
     spans = [x, y]
     if robust or degree > 1:
         rows, columns, values = sample(layer)
@@ -73,10 +79,8 @@ def fit_surface(layer: xr.DataArray, *, degree: int = 1, robust: bool = False) -
         return frame
 
     def moments(window: Window, block: np.ndarray) -> np.ndarray:
-        powers = np.ascontiguousarray(u[window[1]].T)
-        return np.einsum(
-            "kia,ib->kab", _row_sums(np.ascontiguousarray(block), powers), v[window[0]]
-        )
+        sums = _column_sums(np.ascontiguousarray(block), np.ascontiguousarray(v[window[0]]))
+        return np.einsum("kbj,ja->kab", sums, u[window[1]])
 
     of_cells, of_values = np.sum(tiles.scan(moments, layer), axis=0)
     gram = of_cells[a[:, None] + a, b[:, None] + b]
@@ -88,29 +92,26 @@ def _axes(layer: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
     return np.asarray(layer.coords["x"], float), np.asarray(layer.coords["y"], float)
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc"})
-def _row_sums(block: np.ndarray, powers: np.ndarray) -> np.ndarray:
-    """Return each row's sums of ``uᵃ`` and of ``value · uᵃ`` over its measured cells."""
-    sums = np.empty((2, block.shape[0], powers.shape[0]))
+@compiled_when_busy(steps=lambda block, powers: block.size * powers.shape[1])
+def _column_sums(block: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    """Return each column's sums of ``vᵇ`` and of ``value · vᵇ`` over its measured cells."""
+    sums = np.zeros((2, powers.shape[1], block.shape[1]))
     for i in range(block.shape[0]):
         row = block[i]
-        for a in range(powers.shape[0]):
-            power, of_cells, of_values = powers[a], 0.0, 0.0
+        for b in range(powers.shape[1]):
+            power = powers[i, b]
+            of_cells, of_values = sums[0, b], sums[1, b]
             for j in range(row.size):
-                value, factor = np.float64(row[j]), power[j]
+                value = row[j]
                 present = abs(value) < np.inf
-                of_cells += factor if present else 0.0
-                of_values += factor * value if present else 0.0
-            sums[0, i, a], sums[1, i, a] = of_cells, of_values
+                of_cells[j] += power if present else 0.0
+                of_values[j] += power * value if present else 0.0
     return sums
 
 
-@njit(nogil=True, cache=True)
+@compiled_when_busy()
 def _subtract(block: np.ndarray, along_rows: np.ndarray, u: np.ndarray, result: np.ndarray) -> None:
-    c = np.zeros(4)
     for i in range(block.shape[0]):
-        for a in range(along_rows.shape[1]):
-            c[a] = along_rows[i, a]
-        c0, c1, c2, c3 = c[0], c[1], c[2], c[3]
+        c0, c1, c2, c3 = along_rows[i, 0], along_rows[i, 1], along_rows[i, 2], along_rows[i, 3]
         for j in range(block.shape[1]):
             result[i, j] = block[i, j] - (c0 + u[j] * (c1 + u[j] * (c2 + u[j] * c3)))

@@ -12,6 +12,8 @@ import numpy as np
 from numba import njit
 from scipy.spatial import Delaunay
 
+from geokarst._core.compiling import compiled
+
 FAR_CORNERS = 10 * np.array([[-1, -1.1], [1, -1.4], [1.3, 1], [-1.2, 1]])
 """In widths of the site. Without them, points on a straight line would have no triangles."""
 STEPS = 2**26
@@ -19,7 +21,7 @@ STEPS = 2**26
 FEW = 8000
 """Qhull takes so many points in hundredths of a second, which is not worth compiling for."""
 
-kernel = njit(nogil=True, cache=True, error_model="numpy")
+kernel = compiled(error_model="numpy")
 
 
 def triangulate(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

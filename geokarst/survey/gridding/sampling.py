@@ -10,6 +10,7 @@ import math
 import numpy as np
 from numba import njit
 
+from geokarst._core.compiling import compiled
 from geokarst._core.limits import MAX_CLASSES
 
 Pair = tuple[float, float]
@@ -20,7 +21,7 @@ EVEN = 0.03
 """Readings are an even gradient if they stray from their plane by under this share of their range.
 At twice this share, they are not extrapolated at all."""
 
-kernel = njit(nogil=True, cache=True, error_model="numpy")
+kernel = compiled(error_model="numpy")
 inlined = njit(inline="always", error_model="numpy")
 
 
