@@ -4,9 +4,7 @@ Each command imports what it needs when it runs, so that ``--help`` answers at o
 """
 
 import gc
-import io
 import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +13,7 @@ import typer
 from geokarst import __version__
 from geokarst._core.errors import InputError
 from geokarst._core.files import RECORD
-from geokarst.cli.environment import forget_foreign_data
+from geokarst.cli.environment import prepare_process
 from geokarst.cli.events import Events, calling_program
 from geokarst.cli.terminal import console, show_audit, show_comparison, show_summary, working
 
@@ -266,13 +264,8 @@ def qgis_plugin(
 
 def main() -> None:
     """Run the command line, in a process of its own."""
-    forget_foreign_data()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a pipe's encoding may lack × or µ
-    # The libraries make a million lasting objects. Searching them for cycles, while they load
-    # and again at exit, would take over a second.
-    gc.set_threshold(100_000, 50, 100)
+    prepare_process()
     try:
         app(prog_name="geokarst")
     finally:
-        gc.freeze()
+        gc.freeze()  # or Python would search every object for cycles as it exits

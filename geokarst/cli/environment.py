@@ -1,18 +1,33 @@
-"""Keep other programs' GDAL and PROJ data away from our own copies of those libraries."""
+"""Set up the command's own process, before any numerical library is imported."""
 
+import gc
+import io
 import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 DATA_VARIABLES = ("PROJ_LIB", "PROJ_DATA", "GDAL_DATA", "GDAL_DRIVER_PATH")
+THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def prepare_process() -> None:
+    """Make the choices that suit a process which runs one command and ends."""
+    forget_foreign_data()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe's encoding may lack × or µ
+    # The tiles fill the cores, so BLAS need not start threads, which spin while it loads.
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    # The libraries make about half a million lasting objects, which need no search for cycles.
+    gc.set_threshold(1_000_000)
+    if not any(argument.startswith("--scheduler") for argument in sys.argv):
+        # No command has a dask array, but xarray imports dask to check that, if it can. None is
+        # Python's mark for a module that is not to be had.
+        sys.modules.setdefault("dask", None)  # type: ignore[arg-type]
 
 
 def forget_foreign_data() -> None:
-    """Drop the variables that QGIS and PostGIS set for everyone, if we have data of our own.
-
-    It must run before rasterio or pyproj is imported.
-    """
+    """Drop the variables that QGIS and PostGIS set for everyone, if we have data of our own."""
     rasterio = find_spec("rasterio")
     in_wheel = Path(str(rasterio and rasterio.origin)).with_name("proj_data")
     in_conda = [Path(sys.prefix, share, "proj") for share in ("share", "Library/share")]

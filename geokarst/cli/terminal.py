@@ -7,13 +7,11 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-from rich.table import Table
 from rich.text import Text
 
 from geokarst._core import progress
@@ -56,32 +54,19 @@ def working(*, quiet: bool = False) -> Iterator[None]:
     """Show the steps as they run, and turn a user's mistake into a message and exit status 1."""
     errors = console(stderr=True)
     events = calling_program.get()
-    columns = (
-        SpinnerColumn(),
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TimeElapsedColumn(),
-    )
-    bar = Progress(
-        *columns, console=errors, transient=True, disable=quiet or not errors.is_terminal
-    )
-    task = bar.add_task("Starting", total=None)
-    announced = None
-
-    def show(now: progress.Progress) -> None:
-        nonlocal announced
-        bar.update(task, description=printable(now.step), completed=now.done, total=now.total)
-        if now.total is None and now.step != announced and not (quiet or errors.is_terminal):
-            announced = now.step
-            errors.print(f"{now.step}...")
-
+    if events:
+        watcher: AbstractContextManager[progress.Watcher] = nullcontext(events.progress)
+    elif quiet:
+        watcher = nullcontext(lambda _: None)
+    else:
+        watcher = _progress_bar(errors) if errors.is_terminal else nullcontext(_step_lines(errors))
     # Unwinding lets a run that is told to stop clear its draft away.
     before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         # The libraries' warnings are for programmers, who can ask for them with PYTHONWARNINGS.
         with (
-            bar,
-            progress.watching(events.progress if events else show),
+            watcher as show,
+            progress.watching(show),
             warnings.catch_warnings(action=None if sys.warnoptions else "ignore"),
         ):
             yield
@@ -98,9 +83,38 @@ def working(*, quiet: bool = False) -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
+@contextmanager
+def _progress_bar(errors: Console) -> Iterator[progress.Watcher]:
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    words = TextColumn("{task.description}", markup=False)
+    columns = SpinnerColumn(), words, BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=errors, transient=True) as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda now: bar.update(
+            task, description=printable(now.step), completed=now.done, total=now.total
+        )
+
+
+def _step_lines(errors: Console) -> progress.Watcher:
+    """Return a watcher for a file or a pipe, which names each step as it starts."""
+    announced = None
+
+    def show(now: progress.Progress) -> None:
+        nonlocal announced
+        if now.total is None and now.step != announced:
+            announced = now.step
+            errors.print(f"{now.step}...")
+
+    return show
+
+
 def show_table(rows: Sequence[Mapping[str, str]]) -> None:
     """Print rows of text under their keys, without the columns that are empty."""
-    table, out = Table(box=None, pad_edge=False, header_style="bold"), console()
+    from rich.table import Table
+
+    out = console()
+    table = Table(box=None, pad_edge=False, header_style="bold")
     headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
     for heading in headings:
         table.add_column(heading, overflow="fold")
@@ -121,16 +135,14 @@ def show_audit(audit: "Audit") -> None:
     if audit.labelled:
         counts = (f"{count:,} {name}" for name, count in audit.labelled.items())
         out.print(f"Labelled cells: {', '.join(counts)}")
-    for note in audit.notes:
-        out.print(f"Note: {note}", style="yellow")
+    _show_notes(audit.notes)
 
 
 def show_summary(record: Mapping[str, Any], folder: Path) -> None:
     """Print what a run found, and the file to open."""
     out = console()
     out.print(f"{record['title']}: {record['audit']['grid']}")
-    for note in record["notes"]:
-        out.print(f"Note: {note}", style="yellow")
+    _show_notes(record["notes"])
     if validation := record.get("validation"):
         colour = {"skill": "green", "untested": "yellow"}.get(validation["verdict"], "red")
         out.print(validation["summary"], style=colour)
@@ -178,9 +190,13 @@ def _show_targets(zones: Sequence[Mapping[str, Any]]) -> None:
 def show_comparison(record: Mapping[str, Any], folder: Path) -> None:
     """Print the table of a comparison, and where its files are."""
     show_table(record["table"])
-    for note in record["notes"]:
-        console().print(f"Note: {note}", style="yellow")
+    _show_notes(record["notes"])
     console().print(f"Table and maps: {folder}", style="bold")
+
+
+def _show_notes(notes: Sequence[str]) -> None:
+    for note in notes:
+        console().print(f"Note: {note}", style="yellow")
 
 
 def _problems(error: Exception) -> Sequence[str]:

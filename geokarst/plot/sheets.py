@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -26,10 +27,11 @@ CHART_MARGINS = (0.55, 0.5, 0.15, 0.42)
 @contextmanager
 def house_style() -> Iterator[None]:
     """Draw with Matplotlib's defaults, which the fixed layouts rely on, whatever the user's are."""
-    with mpl.rc_context(), warnings.catch_warnings():
-        mpl.rcdefaults()
-        # Hinting is slow, and does not show at this resolution.
-        mpl.rcParams.update({"text.hinting": "no_hinting", "pdf.fonttype": 42})
+    # Setting the backend would import pyplot.
+    style: Any = {name: value for name, value in mpl.rcParamsDefault.items() if name != "backend"}
+    # Hinting is slow, and does not show at this resolution.
+    style |= {"text.hinting": "no_hinting", "pdf.fonttype": 42}
+    with mpl.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 
@@ -45,12 +47,15 @@ def sheet(
 ) -> tuple[Figure, list[Axes]]:
     """Return a figure and its panels, row by row, with room for notes above and below."""
     left, bottom, right, top = margins
-    across, down = left + panel[0] + right, bottom + panel[1] + top
-    width, height = across * columns, down * math.ceil(count / columns) + above + below
+    across = left + panel[0] + right
+    down = bottom + panel[1] + top
+    width = across * columns
+    height = down * math.ceil(count / columns) + above + below
     figure = Figure((width, height), DPI)
     panels = []
     for row, column in (divmod(i, columns) for i in range(count)):
-        x, y = column * across + left, height - above - (row + 1) * down + bottom
+        x = column * across + left
+        y = height - above - (row + 1) * down + bottom
         panels.append(figure.add_axes((x / width, y / height, panel[0] / width, panel[1] / height)))
     return figure, panels
 

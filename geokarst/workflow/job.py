@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import rasterio
 import xarray as xr
-from threadpoolctl import threadpool_limits
 
 from geokarst._core import progress
 from geokarst._core.compiling import announcing_compiling
+from geokarst._core.numerics.threads import one_blas_thread
 from geokarst._core.tiling import workspace
 from geokarst.geotiff import GDAL_SETTINGS, write_geotiff
 from geokarst.workflow.folder import Draft, results_folder
@@ -76,7 +76,7 @@ def job(
         stack.enter_context(announcing_compiling())
         stack.enter_context(rasterio.Env(**GDAL_SETTINGS))
         # The tiles already fill the cores.
-        stack.enter_context(threadpool_limits(1))
+        stack.enter_context(one_blas_thread())
         started = Job(draft, stack.enter_context(workspace.executor()))
         yield started
         progress.begin("Finishing the files")

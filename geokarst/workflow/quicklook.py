@@ -4,26 +4,21 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 from rasterio.crs import CRS
 
 from geokarst._core.crs import parse_crs
 from geokarst._core.errors import InputError, about
 from geokarst._core.files import replacing
 from geokarst._core.grid import Grid
-from geokarst._core.readings import in_crs
 from geokarst.plot import anomaly_map, profile, sheets
 from geokarst.plot.maps import view_of
-from geokarst.survey.gridding.cells import grid_stations
-from geokarst.survey.gridding.merging import merge_readings
-from geokarst.survey.labels import outlines as labels
 from geokarst.survey.readers import formats, grids
-from geokarst.survey.readers.table_readings import TableKeys, given_crs, table_readings
-from geokarst.survey.readers.tabular import columns, tables
-from geokarst.survey.readers.tabular.names import split_units
 
 FORMATS = (".png", ".svg", ".pdf")
 MOST_MAPS = 36
@@ -65,43 +60,51 @@ def quicklook(
     cave
         An outline to draw on every map.
     """
-    paths, out = [Path(file).expanduser() for file in files], Path(out).expanduser()
+    paths = [Path(file).expanduser() for file in files]
+    out = Path(out).expanduser()
     if out.suffix.lower() not in FORMATS or out.is_dir():
         raise InputError(f"{out}: name a picture that ends in .png, .svg or .pdf.")
-    inputs = [*paths, *([Path(cave)] if cave else [])]
     if out.exists():
+        inputs = [*paths, Path(cave).expanduser()] if cave else [*paths]
         inputs += [f for path in inputs if formats.is_grid(path) for f in formats.companions(path)]
         if any(path.exists() and path.samefile(out) for path in inputs):
             raise InputError(f"{out} is one of the files to draw. Choose another name.")
-    default, panels = None if crs is None else parse_crs(crs), list[_Panel]()
+    default_crs = None if crs is None else parse_crs(crs)
+
+    def panels_of(path: Path) -> Iterator[_Panel]:
+        if path.is_file() and not formats.is_grid(path):
+            return _columns(path, value, x, y, default_crs)
+        return _bands(path, value, default_crs)
+
     with replacing(out, overwrite=overwrite) as draft, sheets.house_style():
-        for path in paths:
-            is_table = path.is_file() and not formats.is_grid(path)
-            for panel in (
-                _columns(path, value, x, y, default) if is_table else _bands(path, value, default)
-            ):
-                panels.append(panel)
-                if len(panels) > MOST_MAPS:
-                    raise InputError(
-                        f"One picture holds up to {MOST_MAPS} maps. Name fewer files, or choose "
-                        "a column or band with --value."
-                    )
-        cells = [Grid.of(panel.view) for panel in panels]
-        size = sheets.map_panel(cells, *((5.5, 5.5) if len(panels) == 1 else (3.6, 3.6)))
+        panels = list(islice(chain.from_iterable(map(panels_of, paths)), MOST_MAPS + 1))
+        if len(panels) > MOST_MAPS:
+            raise InputError(
+                f"One picture holds up to {MOST_MAPS} maps. Name fewer files, or choose "
+                "a column or band with --value."
+            )
+        side = 5.5 if len(panels) == 1 else 3.6
+        size = sheets.map_panel([Grid.of(panel.view) for panel in panels], side, side)
         across = len(panels) if len(panels) <= 3 else math.ceil(math.sqrt(len(panels)))
         figure, axes = sheets.sheet(len(panels), across, size, MARGINS)
-        for panel, grid, ax in zip(panels, cells, axes, strict=True):
-            if min(grid.shape) == 1:
-                ends = [(grid.x[i], grid.y[-1 - i]) for i in (0, -1)]
-                profile(panel.view, *ends, ax=ax, title=panel.title)
-                continue
-            shapes = (
-                labels.open_outline(cave, grid, crs=default, purpose="cave").geometries
-                if cave
-                else None
-            )
-            anomaly_map(panel.view, ax=ax, cave=shapes, stations=panel.stations, title=panel.title)
+        for panel, ax in zip(panels, axes, strict=True):
+            _draw(panel, ax, cave, default_crs)
         sheets.save(figure, draft)
+
+
+def _draw(panel: _Panel, ax: Axes, cave: str | os.PathLike[str] | None, crs: CRS | None) -> None:
+    grid = Grid.of(panel.view)
+    if min(grid.shape) == 1:
+        south_west = grid.x[0], grid.y[-1]
+        north_east = grid.x[-1], grid.y[0]
+        profile(panel.view, south_west, north_east, ax=ax, title=panel.title)
+        return
+    shapes = None
+    if cave:
+        from geokarst.survey.labels.outlines import open_outline
+
+        shapes = open_outline(cave, grid, crs=crs, purpose="cave").geometries
+    anomaly_map(panel.view, ax=ax, cave=shapes, stations=panel.stations, title=panel.title)
 
 
 def _bands(path: Path, value: str | None, crs: CRS | None) -> Iterator[_Panel]:
@@ -117,17 +120,24 @@ def _bands(path: Path, value: str | None, crs: CRS | None) -> Iterator[_Panel]:
 def _columns(
     path: Path, value: str | None, x: str | None, y: str | None, crs: CRS | None
 ) -> Iterator[_Panel]:
+    # A picture of grids alone is spared these imports.
+    from geokarst._core.readings import in_crs
+    from geokarst.survey.gridding.cells import grid_stations
+    from geokarst.survey.gridding.merging import merge_readings
+    from geokarst.survey.readers.table_readings import TableKeys, given_crs, table_readings
+    from geokarst.survey.readers.tabular import columns, tables
+    from geokarst.survey.readers.tabular.names import split_units
+
     table = tables.read_table(path)
     with about(path.name):
         axes = columns.find_axes(table, x, y)
-        likely = [name for name in columns.value_columns(table) if name not in (axes.x, axes.y)]
-        for column in (
-            likely if likely and not value else [columns.find_value(table, axes, value, None)]
-        ):
+        chosen = [name for name in columns.value_columns(table) if name not in (axes.x, axes.y)]
+        if value or not chosen:
+            chosen = [columns.find_value(table, axes, value, None)]
+        for column in chosen:
             readings = table_readings(table, TableKeys(x=x, y=y, value=column))
-            gridded = grid_stations(
-                merge_readings(given_crs(readings, readings.attrs["crs"] or crs))
-            )
+            readings = given_crs(readings, readings.attrs["crs"] or crs)
+            gridded = grid_stations(merge_readings(readings))
             stations = in_crs(gridded.stations, Grid.of(gridded.layer).crs)
             places = stations["x"].to_numpy(), stations["y"].to_numpy()
             yield _Panel(view_of(gridded.layer), f"{path.name}: {split_units(column)[0]}", places)

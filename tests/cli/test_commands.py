@@ -183,12 +183,25 @@ def test_absurd_settings_are_refused_by_name_under_a_memory_cap(tmp_path, header
     assert "Traceback" not in result.stderr
 
 
+def packages_imported_by(*arguments):
+    """Run a command in a process of its own, and return the packages that it has at the end."""
+    listing = "print(*(name for name, module in sys.modules.items() if module))"
+    code = f"import atexit, sys, geokarst.cli as c; atexit.register(lambda: {listing}); c.main()"
+    command = [sys.executable, "-c", code, *arguments]
+    return set(subprocess.check_output(command, text=True).splitlines()[-1].split())
+
+
 def test_help_imports_no_numerical_library():
-    command = [sys.executable, "-X", "importtime", "-m", "geokarst", "run", "--help"]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    imported = packages_imported_by("run", "--help")
     assert "typer" in imported
     assert not imported & {"numpy", "scipy", "xarray", "pandas", "rasterio", "matplotlib", "numba"}
+
+
+def test_plotting_a_small_grid_imports_only_what_it_draws_with(tmp_path):
+    (tmp_path / "sp.grd").write_text("DSAA 3 2  0 20  0 10  1 6  1 2 3 4 5 6")
+    imported = packages_imported_by("plot", tmp_path / "sp.grd", "-o", tmp_path / "sp.png")
+    assert "matplotlib" in imported
+    assert not imported & {"numba", "dask", "scipy", "sklearn", "matplotlib.pyplot"}
 
 
 def test_predict_notes_a_survey_too_coarse_for_the_model(finished, tmp_path):

@@ -1,13 +1,16 @@
 """Keep linear algebra to one thread, whose sums always come in the same order."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from threading import Lock
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 _lock = Lock()
 _limits = ExitStack()
+_limited: set[ThreadpoolController] = set()
 _users = 0
 
 
@@ -19,8 +22,10 @@ def one_blas_thread() -> Iterator[None]:
     """
     global _users
     with _lock:
-        if not _users:
-            _limits.enter_context(threadpool_limits(1, "blas"))
+        libraries = _libraries(with_scipy="scipy.linalg" in sys.modules)
+        if libraries not in _limited:
+            _limits.enter_context(libraries.limit(limits=1, user_api="blas"))
+            _limited.add(libraries)
         _users += 1
     try:
         yield
@@ -29,3 +34,10 @@ def one_blas_thread() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limits.close()
+                _limited.clear()
+
+
+@cache
+def _libraries(*, with_scipy: bool) -> ThreadpoolController:
+    """Find the loaded BLAS libraries, which is slow. SciPy brings its own, often after NumPy's."""
+    return ThreadpoolController()

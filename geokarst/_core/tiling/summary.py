@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
-from numba import njit
 
 from geokarst._core.grid import Grid, Window, north_up
 from geokarst._core.tiling import tiles
@@ -27,18 +26,23 @@ class Summary:
 
     @classmethod
     def of_block(cls, block: np.ndarray) -> "Summary":
-        low, high = (float(extreme.reduce(block, axis=None)) for extreme in (np.fmin, np.fmax))
+        low = np.fmin.reduce(block, axis=None)
         if math.isnan(low):
             return EMPTY
-        count, total, squares = _sums(np.ravel(block), low)
-        mean = total / count
-        return cls(int(count), low, high, low + mean, math.sqrt(max(squares / count - mean**2, 0)))
+        high = np.fmax.reduce(block, axis=None)
+        count = block.size - int(np.count_nonzero(np.isnan(block)))
+        # Gaps take the lowest value, and so add nothing to sums that are measured from it.
+        above = np.subtract(np.fmax(block, low), low, dtype=float).ravel()
+        mean = float(np.einsum("i->", above)) / count
+        variance = float(np.einsum("i,i", above, above)) / count - mean**2
+        return cls(count, float(low), float(high), float(low) + mean, math.sqrt(max(variance, 0)))
 
     def __add__(self, other: "Summary") -> "Summary":
         if not (self.count and other.count):
             return self if self.count else other
         count = self.count + other.count
-        share, step = other.count / count, other.mean - self.mean
+        share = other.count / count
+        step = other.mean - self.mean
         within = (1 - share) * self.deviation**2 + share * other.deviation**2
         return Summary(
             count,
@@ -69,11 +73,12 @@ def sample(
     Every cell that ``where`` accepts has the same chance, and a seed always gives one sample.
     """
     counts = tiles.scan(lambda _, block: np.count_nonzero(where(block)), layer)
-    total, ends = sum(counts), np.cumsum(counts)
+    total = sum(counts)
+    ends = np.cumsum(counts)
     chosen = np.random.default_rng(seed).choice(total, min(size, total), replace=False)
     chosen.sort()
     ranks = map(np.subtract, np.split(chosen, np.searchsorted(chosen, ends[:-1])), ends - counts)
-    variable = layer.variable if isinstance(layer, xr.DataArray) else layer
+    variable = tiles.variable_of(layer)
 
     def pick(tile: tuple[Window, np.ndarray]) -> tuple[np.ndarray, ...]:
         window, wanted = tile
@@ -119,14 +124,3 @@ def overview(layer: xr.DataArray, *, side: int = 1000, peaks: bool = False) -> x
         result[window] = block
     coarse = replace(grid, dx=grid.dx * across, dy=grid.dy * down, shape=shape)
     return coarse.wrap(result, attrs=layer.attrs).rename(layer.name)
-
-
-@njit(nogil=True, cache=True, fastmath={"reassoc"})
-def _sums(values: np.ndarray, origin: float) -> tuple[float, float, float]:
-    count = total = squares = 0.0
-    for i in range(values.size):
-        offset = np.float64(values[i]) - origin if values[i] == values[i] else 0.0
-        count += 1.0 if values[i] == values[i] else 0.0
-        total += offset
-        squares += offset * offset
-    return count, total, squares

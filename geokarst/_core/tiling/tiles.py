@@ -50,7 +50,7 @@ def read(values: Values, window: Window, halo: tuple[int, int] = (0, 0)) -> np.n
 
     Cells beyond the grid's edges are NaN, like any others that were not measured.
     """
-    variable = _variable(values)
+    variable = variable_of(values)
     wanted = [(s.start - extra, s.stop + extra) for s, extra in zip(window, halo, strict=True)]
     inside = [np.clip(span, 0, size) for span, size in zip(wanted, variable.shape, strict=True)]
     shape, dtype = tuple(stop - start for start, stop in wanted), float_type(variable.dtype)
@@ -127,7 +127,7 @@ def apply(
 
 def scan(task: Callable[..., Result], *layers: Values) -> list[Result]:
     """Return ``task(window, *blocks)`` for each tile of the layers, in tile order."""
-    variables = [_variable(layer) for layer in layers]
+    variables = [variable_of(layer) for layer in layers]
     return parallel_map(
         lambda window: task(window, *(read(variable, window) for variable in variables)),
         windows(variables[0].shape),
@@ -136,7 +136,7 @@ def scan(task: Callable[..., Result], *layers: Values) -> list[Result]:
 
 def gather(layers: Sequence[Values], rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Return the values at some cells, one row of float64 for each layer."""
-    variables = [_variable(layer) for layer in layers]
+    variables = [variable_of(layer) for layer in layers]
     height, width = tile_shape(variables[0].shape)
     tile = rows // height * variables[0].shape[1] + columns // width
     order = np.argsort(tile, kind="stable")
@@ -156,7 +156,7 @@ def gather(layers: Sequence[Values], rows: np.ndarray, columns: np.ndarray) -> n
 
 def load(values: Values) -> xr.Variable:
     """Compute all the values into memory, on this machine's threads."""
-    variable = _variable(values)
+    variable = variable_of(values)
     result = np.empty(variable.shape, variable.dtype)
 
     def fill(window: Window) -> None:
@@ -174,7 +174,8 @@ def relabel(values: xr.Variable, like: xr.DataArray) -> xr.DataArray:
     return xr.DataArray(values, like.coords, ("y", "x"), like.name, attrs)
 
 
-def _variable(values: Values) -> xr.Variable:
+def variable_of(values: Values) -> xr.Variable:
+    """Return a grid's bare values, which are quicker to index and to send to a worker."""
     return values.variable if isinstance(values, xr.DataArray) else values
 
 
