@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from geokarst._core.numerics.robust import deviation_of
 from geokarst.scan.layers import Layer
@@ -93,8 +93,10 @@ def _smoothed_cells(source: Layer, terms: Terms, at: Layer) -> np.ndarray:
     def blurred(values: np.ndarray | float, depth: float) -> np.ndarray:
         cells = np.zeros(indices.max(axis=1) + 1, np.float32)
         cells[tuple(indices)] = values
-        cells = ndimage.gaussian_filter(cells, 1.2 * depth / np.array(source.cell), mode="constant")
-        return ndimage.map_coordinates(cells, wanted, order=1, mode="grid-constant")
+        cells = scipy.ndimage.gaussian_filter(
+            cells, 1.2 * depth / np.array(source.cell), mode="constant"
+        )
+        return scipy.ndimage.map_coordinates(cells, wanted, order=1, mode="grid-constant")
 
     weights = {depth: blurred(1.0, depth) for depth in {depth for _, depth in terms}}
     with np.errstate(invalid="ignore"):

@@ -14,6 +14,7 @@ from geokarst.scan.fitting import View
 from geokarst.scan.grades import POSSIBLE, caveness_of, grade_of
 from geokarst.scan.layers import Layer, less, plane
 from geokarst.scan.lookalikes import is_one_line, is_step
+from geokarst.scan.pieces import spanning
 from geokarst.scan.pursuit import SHOWS, Found
 from geokarst.scan.results import Fit, Source
 from geokarst.scan.shapes import Body, responses
@@ -24,16 +25,25 @@ SPEAKS = 2.0
 """The z from which a layer is listed for or against a source."""
 IMPOSSIBLE = 2.0
 """In depths. A void of this radius outdoes an endless slab from the surface to twice its depth."""
+SAME_DEPTH = 0.2
+"""In e-folds. Pieces of a passage that differ by more are drilled to depths of their own."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Claim:
-    """A source with its score on the site's scale, and what keeps that down."""
+    """A source with its score on the site's scale, and what keeps that down.
+
+    Attributes
+    ----------
+    whole
+        The passage that it is the best piece of, if that is too long to be fitted at once.
+    """
 
     found: Found
     detection: Detection
     score: float
     remarks: tuple[str, ...] = ()
+    whole: Body | None = None
 
     def held_to(self, score: float, remark: str) -> "Claim":
         """Return the claim under a ceiling, which keeps the order of those that meet it."""
@@ -73,6 +83,26 @@ def vetted(claim: Claim, threshold: float) -> Claim:
     return claim
 
 
+def without_continuations(claims: Sequence[Claim], threshold: float) -> list[Claim]:
+    """Return ranked claims, with the clear pieces of a long, straight passage under its best."""
+    kept: list[Claim] = []
+    waiting = list(claims)
+    while waiting:
+        best = waiting.pop(0)
+        while piece := next((one for one in waiting if _continues(best, one, threshold)), None):
+            waiting.remove(piece)
+            best = replace(best, whole=spanning(best.whole or best.found.body, piece.found.body))
+        kept.append(best)
+    return kept
+
+
+def _continues(best: Claim, piece: Claim, threshold: float) -> bool:
+    whole, body = best.whole or best.found.body, piece.found.body
+    if not (whole.length and body.length and piece.score >= threshold):
+        return False
+    return abs(math.log(body.depth / whole.depth)) < SAME_DEPTH and bool(spanning(whole, body))
+
+
 def describe(claim: Claim, threshold: float, grid: Grid, density: float) -> Source:
     """Return the target of a claim."""
     found, views = claim.found, claim.views
@@ -98,8 +128,10 @@ def describe(claim: Claim, threshold: float, grid: Grid, density: float) -> Sour
     if body.crossed:
         remarks.append("One line of stations crosses it, so it is read as a passage.")
 
-    seen = _seen_part(body, [one for one in claim.detection.pursuit.joint.layers if one.leads])
-    axis = shapely.multipoints(to_map(grid, seen.ends)).convex_hull
+    leading = [one for one in claim.detection.pursuit.joint.layers if one.leads]
+    seen = _seen_part(body, leading)
+    whole = _seen_part(claim.whole, leading) if claim.whole else seen
+    axis = shapely.multipoints(to_map(grid, whole.ends)).convex_hull
     corners = (grid.x[0], grid.y[-1]), (grid.x[-1], grid.y[0])
     drill_point = shapely.Point(np.clip(to_map(grid, seen.centre), *corners))
     unit = metres_per_unit(grid.crs)
@@ -116,7 +148,7 @@ def describe(claim: Claim, threshold: float, grid: Grid, density: float) -> Sour
         drivers=", ".join(_driver(layers[name], found.z[name]) for name in supporting[:3]),
         shape="passage" if body.span else "chamber",
         azimuth=math.degrees(body.azimuth) % 180 if body.length else None,
-        length_m=float(seen.length) or None,
+        length_m=float(whole.length) or None,
         depth_from=depth_from if size else None,
         **_columns(size),
         layers_for=supporting,

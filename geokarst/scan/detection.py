@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from geokarst._core.tiling.workspace import locally, parallel_map
 from geokarst.scan.grades import POSSIBLE, Standard, trials_in
 from geokarst.scan.joining import Joint, highest_peaks
 from geokarst.scan.layers import Layer
@@ -50,9 +51,16 @@ class Matcher:
             self._matches[layer.name] = _match(layer, self.noise_of(layer), self.lattices)
         return self._matches[layer.name]
 
+    def matches_by_name(self, layers: Sequence[Layer]) -> dict[str, list[Match]]:
+        """Return each layer's matches. Small layers share the cores; a large one has them all."""
+        small = [one for one in layers if len(one) <= WHOLE and one.name not in self._matches]
+        with locally():
+            parallel_map(self.matches_of, small)
+        return {layer.name: self.matches_of(layer) for layer in layers}
+
     def joint(self, layers: Sequence[Layer]) -> Joint:
         signed = [layer for layer in layers if layer.weight]
-        return Joint(signed, self.lattices, {one.name: self.matches_of(one) for one in signed})
+        return Joint(signed, self.lattices, self.matches_by_name(signed))
 
 
 @dataclass(frozen=True)
@@ -112,6 +120,7 @@ def detect(layers: Sequence[Layer], matcher: Matcher) -> Detection:
     if crowd := _apart_from_crowd(start, pursuit):
         pursuit, strong = crowd
         found = pursuit.run(strong, wanted, standard.floor)
+    found = _whole_passages(pursuit, found, standard.floor)
     scores = rival_scores(found)
     if large:
         places, peaks = pursuit.joint.peaks(standard.peers.stop + 2 * len(found))
@@ -119,6 +128,15 @@ def detect(layers: Sequence[Layer], matcher: Matcher) -> Detection:
             peaks[one.body.distance(places) < 2 * one.body.depth] = 0
         scores = sorted(scores + peaks.tolist(), reverse=True)
     return Detection(pursuit, found, standard, scores)
+
+
+def _whole_passages(pursuit: Pursuit, found: list[Found], least: float) -> list[Found]:
+    """Return the sources, with the strong pieces of each straight passage made one."""
+    strong = [one for one in found if one.score > POSSIBLE * least]
+    if not any(one.body.length for one in strong):
+        return found
+    weak = found[len(strong) :]
+    return sorted(pursuit.merged(strong) + weak, key=lambda one: -one.score)
 
 
 def _apart_from_crowd(start: Pursuit, usual: Pursuit) -> tuple[Pursuit, list[Found]] | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from geokarst.targets.table import Grade
 
@@ -32,7 +32,7 @@ class Standard:
     @property
     def floor(self) -> float:
         """The least score of a clear source."""
-        return float(-special.ndtri(FALSE_ALARMS / self.trials))
+        return float(-scipy.special.ndtri(FALSE_ALARMS / self.trials))
 
     @property
     def _stretch(self) -> float:
@@ -85,7 +85,9 @@ def caveness_of(score: np.ndarray, threshold: float) -> np.ndarray:
     """
     ratio = np.asarray(score) / threshold
     # Slower than the logistic above the threshold, so that strong sources keep their order.
-    return special.expit(4 * np.where(ratio > 1, np.log(np.maximum(ratio, 1)) * 0.95, ratio - 1))
+    return scipy.special.expit(
+        4 * np.where(ratio > 1, np.log(np.maximum(ratio, 1)) * 0.95, ratio - 1)
+    )
 
 
 def trials_in(nodes: int) -> float:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from geokarst.scan.layers import Layer
 from geokarst.scan.matching import Lattice, Match
 from geokarst.scan.odds import Depths
+from geokarst.scan.shapes import Body
 
 FAINTEST = 1.0
 """The least score that is worth fitting."""
@@ -62,9 +63,13 @@ class Joint:
         level = int(np.argmin([abs(np.log(one.depth / depth)) for one in self.lattices]))
         return self.cover(level, self.lattices[level].node(place))
 
-    def scatter(self, name: str, depth: float) -> float:
-        """Return what a layer's z is divided by, for a source at some depth."""
-        return float(np.interp(depth, self.depths.depths, [m.scatter for m in self.matches[name]]))
+    def scatter(self, name: str, body: Body) -> float:
+        """Return what a layer's z is divided by, for a source at some place and depth."""
+        scatters = [
+            float(match.scatter[lattice.node(body.centre)])
+            for match, lattice in zip(self.matches[name], self.lattices, strict=True)
+        ]
+        return float(np.interp(body.depth, self.depths.depths, scatters))
 
     def add(self, z: np.ndarray, cover: np.ndarray) -> np.ndarray:
         """Return ``Σwz / √(wᵀRw)`` of signed z-scores, with the layers on the first axis.
@@ -130,7 +135,7 @@ class Joint:
 def highest_peaks(scores: np.ndarray, count: int, *, width: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows and columns of nodes that top a square around them, from the highest."""
     rows, columns = np.nonzero(
-        (scores == ndimage.maximum_filter(scores, width)) & (scores > FAINTEST)
+        (scores == scipy.ndimage.maximum_filter(scores, width)) & (scores > FAINTEST)
     )
     order = np.argsort(-scores[rows, columns])[:count]
     return rows[order], columns[order]

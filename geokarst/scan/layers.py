@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from geokarst._core.methods import METHODS
 from geokarst.scan.shapes import Kernel, kernel_of
@@ -73,7 +73,7 @@ class Layer:
         return self.weight != 0 and not METHODS[self.method].supports
 
     @cached_property
-    def tree(self) -> KDTree:
+    def tree(self) -> "scipy.spatial.KDTree":
         return tree_of(self.places)
 
     @cached_property
@@ -140,9 +140,9 @@ class Layer:
         return np.hstack(columns)
 
 
-def tree_of(places: np.ndarray) -> KDTree:
+def tree_of(places: np.ndarray) -> "scipy.spatial.KDTree":
     """Return a tree that is quick to build."""
-    return KDTree(places, balanced_tree=False, compact_nodes=False)
+    return scipy.spatial.KDTree(places, balanced_tree=False, compact_nodes=False)
 
 
 def spacing_of(places: np.ndarray) -> float:

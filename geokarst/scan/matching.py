@@ -5,23 +5,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, sparse
+import scipy
 
-from geokarst._core import progress
-from geokarst._core.numerics.robust import deviation_of
+from geokarst._core.tiling.workspace import locally, parallel_map
 from geokarst.scan.layers import Layer, tree_of
 from geokarst.scan.noise import Noise, Whitened
+from geokarst.scan.roughness import local_scatter
 from geokarst.scan.shapes import Body
 
 WHOLE = 1000
 """Up to this many readings are matched at once."""
 TILE, TILE_CORE = 420, 130
 """More are matched in tiles of this many readings, which answer for the ground of the middle."""
-FEWEST_NODES = 500
-"""That can tell how much the scores at one depth vary."""
 STEP = 0.6
 """The distance between nodes, in depths."""
 DEPTH_RATIO = 1.6
+GREATEST = 6e4
+"""What half precision holds. The scores of a large site fill most of the scan's memory."""
 
 SHAPES = [
     np.outer(np.arange(-reach, reach + 1), step)
@@ -66,7 +66,7 @@ class Lattice:
     def at(self, values: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Return values at the nodes, interpolated to some places."""
         indices = ((places - self.origin) / self.step).T[::-1]
-        return ndimage.map_coordinates(values, indices, order=1, mode="nearest")
+        return scipy.ndimage.map_coordinates(values, indices, order=1, mode="nearest")
 
     def sample(self, values: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return values at the nodes, interpolated to the rows ``y`` and the columns ``x``."""
@@ -89,20 +89,33 @@ class Match:
     typical
         The median precision at the stations.
     scatter
-        How many times more the scores vary than the noise predicts, if the site is large enough
-        to tell. They and the precision have been divided by it.
+        How many times more the scores vary around each node than the noise predicts, if the site
+        is large enough to tell. They and the precision have been divided by it.
     """
 
     z: np.ndarray
     rest: np.ndarray
     precision: np.ndarray
+    scatter: np.ndarray
     typical: float = math.inf
-    scatter: float = 1.0
 
     @classmethod
     def empty(cls, lattice: Lattice, *, separate: bool) -> "Match":
         z = np.zeros((len(SHAPES), *lattice.shape), np.float16)
-        return cls(z, z.copy() if separate else z, np.zeros(lattice.shape, np.float32))
+        precision = np.zeros(lattice.shape, np.float32)
+        return cls(z, z.copy() if separate else z, precision, np.ones(lattice.shape, np.float16))
+
+    def scale_to_ground(self) -> None:
+        """Scale the scores down wherever they vary by more than 1."""
+        around = local_scatter(self.rest[0], self.precision > 0)
+        if around is None:
+            return
+        rows, columns = (np.arange(size) / 2 for size in self.precision.shape)
+        scatter = interpolate(np.maximum(around, 1), rows, columns)
+        for scores in [self.z] if self.rest is self.z else [self.z, self.rest]:
+            scores /= scatter
+        self.precision[:] /= scatter
+        self.scatter[:] = np.minimum(self.scatter * scatter, GREATEST)
 
 
 def interpolate(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -145,7 +158,9 @@ def match(
     centres = _tile_centres(layer)
     shares = [_share_out(layer, lattice, centres) for lattice in lattices]
     count = TILE if len(centres) > 1 else WHOLE
-    for number, (centre, *nodes) in enumerate(zip(centres, *shares, strict=True)):
+
+    def match_tile(tile: Sequence[np.ndarray]) -> None:
+        centre, *nodes = tile
         chosen = layer.around(centre, count)
         white = Whitened(layer.take(chosen), noise)
         explained = np.zeros(chosen.size) if known is None else known[chosen]
@@ -153,17 +168,13 @@ def match(
         for lattice, found, own in zip(lattices, matches, nodes, strict=True):
             if own.size:
                 _match_nodes(white, readings, lattice, own, found)
-        progress.advance(number + 1, len(centres))
-    return matches if len(centres) == 1 else [_rescaled(one) for one in matches]
 
-
-def _rescaled(found: Match) -> Match:
-    """Return a match whose scores vary by 1 at most: one covariance cannot suit every depth."""
-    seen = found.rest[0][found.precision > 0].astype(float)
-    scatter = max(deviation_of(seen), 1.0) if seen.size >= FEWEST_NODES else 1.0
-    z = found.z / scatter
-    rest = z if found.rest is found.z else found.rest / scatter
-    return Match(z, rest, found.precision / scatter, scatter=scatter)
+    with locally():
+        parallel_map(match_tile, zip(centres, *shares, strict=True))
+    if len(centres) > 1:
+        for found in matches:
+            found.scale_to_ground()
+    return matches
 
 
 def _tile_centres(layer: Layer) -> np.ndarray:
@@ -185,7 +196,7 @@ def _share_out(layer: Layer, lattice: Lattice, centres: np.ndarray) -> Iterator[
     occupied = np.zeros(lattice.shape, bool)
     columns, rows = np.rint((layer.places - lattice.origin) / lattice.step).astype(int).T
     occupied[rows.clip(0, lattice.shape[0] - 1), columns.clip(0, lattice.shape[1] - 1)] = True
-    near = ndimage.maximum_filter(occupied, 2 * math.ceil(reach / lattice.step) + 1)
+    near = scipy.ndimage.maximum_filter(occupied, 2 * math.ceil(reach / lattice.step) + 1)
     inner = np.s_[_MARGIN - 1 : 1 - _MARGIN]
     rows, columns = np.add(np.nonzero(near[inner, inner]), _MARGIN - 1)
     places = lattice.places(rows, columns)
@@ -213,10 +224,12 @@ def _match_nodes(
         )
     anomalies = white(anomalies)
     sizes = np.repeat([len(shape) for shape in SHAPES], nodes.size)
-    sums = sparse.csr_array((np.ones(index.size, np.float32), index, np.append(0, sizes.cumsum())))
+    sums = scipy.sparse.csr_array(
+        (np.ones(index.size, np.float32), index, np.append(0, sizes.cumsum()))
+    )
     blocks = (sums[start : start + 2048] @ anomalies for start in range(0, sizes.size, 2048))
     lengths = np.sqrt(np.concatenate([np.einsum("ij,ij->i", b, b) for b in blocks])) + 1e-30
-    scores = np.clip(sums @ (anomalies @ readings.T) / lengths[:, None], -6e4, 6e4)
+    scores = np.clip(sums @ (anomalies @ readings.T) / lengths[:, None], -GREATEST, GREATEST)
     for target, column in zip((found.z, found.rest), scores.T, strict=True):
         target.reshape(len(SHAPES), -1)[:, nodes] = column.reshape(len(SHAPES), -1)
     found.precision.flat[nodes] = lengths[: nodes.size]

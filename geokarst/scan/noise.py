@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cholesky, lapack
-from scipy.optimize import minimize
-from scipy.spatial.distance import cdist
+import scipy
 
 from geokarst._core.numerics.robust import deviation_of
 from geokarst.scan.layers import Layer, basis_of, less, plane
@@ -96,7 +94,7 @@ def learn(layer: Layer, bodies: list[Body] | None = None, start: Noise | None = 
         logs = np.clip(logs, bounds[:, 0] + 0.1, bounds[:, 1] - 0.1)
         steps = np.where(logs > bounds.mean(axis=1), -1, 1) * np.array([[0, 0], [0.7, 0], [0, 1.2]])
         options = {"initial_simplex": logs + steps, "xatol": 0.7, "fatol": 0.5, "maxfev": 40}
-        logs = minimize(
+        logs = scipy.optimize.minimize(
             lambda at, smooth: fit(at, smooth)[0],
             logs,
             args=(smooth,),
@@ -140,7 +138,7 @@ class Whitened:
     def __init__(self, layer: Layer, noise: Noise) -> None:
         self.layer = layer
         self.errors = np.sqrt(noise.nugget + layer.errors**2)
-        distances = cdist(layer.places, layer.places)
+        distances = scipy.spatial.distance.cdist(layer.places, layer.places)
         covariance = noise.between(distances)
         covariance[np.diag_indices(len(layer))] += self.errors**2
         if noise.unwitnessed and not layer.witnessed.all():
@@ -153,8 +151,8 @@ class Whitened:
             covariance += np.outer(self._slab, self._slab)
         else:
             self._slab = np.zeros(len(layer))
-        lower = cholesky(covariance, lower=True, overwrite_a=True, check_finite=False)
-        self._inverse = lapack.dtrtri(lower, lower=True, overwrite_c=True)[0]
+        lower = scipy.linalg.cholesky(covariance, lower=True, overwrite_a=True, check_finite=False)
+        self._inverse = scipy.linalg.lapack.dtrtri(lower, lower=True, overwrite_c=True)[0]
         self._inverse[np.abs(self._inverse) < 1e-12 * self._inverse.max()] = 0
         operator = less(self._inverse, self._inverse @ self._terms)
         self.readings = operator @ (layer.values - layer.values.mean())
@@ -197,7 +195,7 @@ def _sample(layer: Layer) -> Layer:
 def _predecessors(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each reading followed by its nearest earlier ones, and which of those exist."""
     own = np.arange(len(places))[:, None]
-    distances = np.where(own > own.T, cdist(places, places), np.inf)
+    distances = np.where(own > own.T, scipy.spatial.distance.cdist(places, places), np.inf)
     count = min(NEIGHBOURS, len(places) - 1)
     nearest = np.argpartition(distances, count, axis=1)[:, :count]
     return np.hstack([own, nearest]), np.hstack([own == own, nearest < own])

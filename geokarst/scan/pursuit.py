@@ -11,14 +11,17 @@ import numpy as np
 from geokarst._core import progress
 from geokarst.scan.fitting import Shaped, View, fit
 from geokarst.scan.joining import FAINTEST, Joint, highest_peaks
-from geokarst.scan.layers import Layer, axes_of
+from geokarst.scan.layers import Layer
 from geokarst.scan.matching import TILE, WHOLE
 from geokarst.scan.noise import Noise, Whitened
+from geokarst.scan.pieces import overlaps, spanning
 from geokarst.scan.shapes import LONGEST, Body
 
 MOST_SOURCES = 300
 SHOWS = 2.5
 """The z from which a layer is taken to show a source."""
+CHAMBER_ON_PASSAGE = 4.0
+"""The z that a chamber must keep beside a passage through it, to be a source of its own."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ class Pursuit:
             if -waiting[0][0] < strong and sum(s < strong for s in rival_scores(found)) >= wanted:
                 break
             *_, body = heapq.heappop(waiting)
-            if any(_overlaps(body, one.body) for one in found):
+            if any(overlaps(body, one.body) for one in found):
                 continue
             rough = self.weigh(Shaped(body), found)
             if rough.score < FAINTEST or any(_is_echo(rough, one) for one in found):
@@ -99,7 +102,7 @@ class Pursuit:
                 heapq.heappush(waiting, (-rough.score, next(ties), body))
                 continue
             for one in self._fitted(rough, found, split=rough.score > 3.2):
-                if not any(_overlaps(one.body, o.body) or _is_echo(one, o) for o in found):
+                if not any(overlaps(one.body, o.body) or _is_echo(one, o) for o in found):
                     found.append(one)
             progress.advance(1 + len(found), None)
         return sorted(found, key=lambda one: -one.score)
@@ -110,7 +113,7 @@ class Pursuit:
         Without gravity, a second fit of several layers is slow and changes little.
         """
         sizing = [o.name for o in self.joint.layers if o.microgals or len(self.joint.layers) == 1]
-        settled = self._merged(found)
+        settled = self.merged(found)
         for one in [one for one in settled if any(name in one.z for name in sizing)]:
             others = [other for other in settled if other is not one]
             settled = others + self._fitted(self.weigh(one.shaped, others), others, split=True)
@@ -136,26 +139,39 @@ class Pursuit:
         cover *= [name in views for name in names]
         options = []
         for shape in [body, shaped.rival] if shaped.rival else [body]:
-            z = {n: view.z(shape) / self.joint.scatter(n, shape.depth) for n, view in views.items()}
+            z = {n: view.z(shape) / self.joint.scatter(n, shape) for n, view in views.items()}
             joint = self.joint.add(np.array([z.get(name, 0.0) for name in names]), cover)
             score = self.joint.depths.score(joint, shape.depth, shape.length > 0)
             lead = max(z[name] for name, view in views.items() if view.white.layer.leads)
             options.append(Found(shaped, float(score), z, shape, lead))
         return max(options, key=lambda one: one.score)
 
-    def _merged(self, found: Sequence[Found]) -> list[Found]:
+    def merged(self, found: Sequence[Found]) -> list[Found]:
         """Fit each close pair anew as one source, which is split only if the readings ask."""
         merged: list[Found] = []
         for number, one in enumerate(found):
-            pairs = ((other, _as_one(one.body, other.body)) for other in merged)
-            other, both = next((pair for pair in pairs if pair[1]), (one, None))
-            if both is None:
+            for other in merged:
+                rest = [o for o in [*merged, *found[number + 1 :]] if o is not other]
+                if both := self._as_one(other, one, rest):
+                    merged.remove(other)
+                    merged += both
+                    break
+            else:
                 merged.append(one)
-                continue
-            rest = [o for o in [*merged, *found[number + 1 :]] if o is not other]
-            merged.remove(other)
-            merged += self._fitted(self.weigh(Shaped(both), rest), rest, split=True) or [other]
         return merged
+
+    def _as_one(self, first: Found, second: Found, rest: Sequence[Found]) -> list[Found]:
+        """Return what two sources are when fitted as one; nothing if they are two."""
+        body = spanning(first.body, second.body)
+        if body is None or body.length > LONGEST * body.depth:
+            return []
+        both = self._fitted(self.weigh(Shaped(body), rest), rest, split=True)
+        if bool(first.body.length) != bool(second.body.length):
+            # A real chamber at a passage's end holds more than the passage would.
+            chamber = second if first.body.length else first
+            if self.weigh(chamber.shaped, [*rest, *both]).lead > CHAMBER_ON_PASSAGE:
+                return []
+        return both
 
     def _fitted(self, rough: Found, others: Sequence[Found], *, split: bool) -> list[Found]:
         views = self.views(rough.body, others)
@@ -203,26 +219,6 @@ def rival_scores(found: Sequence[Found]) -> list[float]:
         if one.score > SHOWS and (joined or (body.length and one.score > 1.5 * SHOWS)):
             chain.append(body)
     return scores
-
-
-def _overlaps(body: Body, other: Body) -> bool:
-    reach = min(body.depth, other.depth)
-    return body.is_near(other, reach) and bool(other.distance(body.centre) < reach)
-
-
-def _as_one(body: Body, other: Body) -> Body | None:
-    """Return the passage that spans two close chambers, or two passages in line; else None."""
-    depth = max(body.depth, other.depth)
-    if not body.is_near(other, 1.5 * depth) or bool(body.length) != bool(other.length):
-        return None
-    ends = np.vstack([body.ends, other.ends])
-    spreads, (along, _) = axes_of(ends)
-    chainage = ends @ along
-    length = np.ptp(chainage) * (1 if body.length else 1.7)
-    if spreads[1] > 0.2 * depth or length > LONGEST * depth:
-        return None
-    x, y = (ends[chainage.argmin()] + ends[chainage.argmax()]) / 2
-    return Body(x, y, depth, math.atan2(*along), length)
 
 
 def _is_echo(one: Found, other: Found) -> bool:

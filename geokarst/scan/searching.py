@@ -14,7 +14,7 @@ from geokarst._core.schema import parse
 from geokarst._core.tiling import tiles
 from geokarst.scan import maps
 from geokarst.scan.cleaning import witnesses_of
-from geokarst.scan.describing import Claim, describe, vetted
+from geokarst.scan.describing import Claim, describe, vetted, without_continuations
 from geokarst.scan.detection import Detection, Matcher, detect
 from geokarst.scan.grades import POSSIBLE, caveness_of
 from geokarst.scan.inputs import Inputs, inputs_of, reweighted
@@ -137,10 +137,9 @@ class Prepared:
         """
         level = min(1, len(self._matcher.lattices) - 2)
         scores = {}
-        for layer in self.inputs.layers:
-            z = self._matcher.matches_of(layer)[level].z[0]
-            field = maps.from_nodes(self._matcher.lattices[level], z)
-            scores[layer.name] = maps.on_grid(field, self.site, [layer.name], layer.name)
+        for name, matches in self._matcher.matches_by_name(self.inputs.layers).items():
+            field = maps.from_nodes(self._matcher.lattices[level], matches[level].z[0])
+            scores[name] = maps.on_grid(field, self.site, [name], name)
         return xr.Dataset(scores)
 
     @property
@@ -166,16 +165,16 @@ class Prepared:
         claims = [vetted(Claim(one, detection, one.score), threshold) for one in detection.found]
         for claim in self._second_looks(layers, threshold):
             body = claim.found.body
-            same = [c for c in claims if c.found.body.distance(body.centre) < body.depth]
+            same = [one for one in claims if one.found.body.distance(body.centre) < body.depth]
             if all(other.score < POSSIBLE * threshold for other in same):
-                claims = [c for c in claims if not any(c is other for other in same)] + [claim]
+                claims = [one for one in claims if one not in same] + [claim]
         claims.sort(key=lambda claim: -claim.score)
         notable = sum(claim.score >= POSSIBLE * threshold for claim in claims)
         claims = [claim for claim in claims[: max(notable, WEAK_TARGETS)] if claim.score > 0]
         grid = self.site.grid
-        sources = locate(
-            [describe(one, threshold, grid, self.density) for one in claims], self.site
-        )
+        listed = without_continuations(claims, threshold)
+        described = [describe(one, threshold, grid, self.density) for one in listed]
+        sources = locate(described, self.site)
         field = maps.score_field(detection, claims, grid.spacing)
         score = maps.on_grid(field, self.site, _leading(layers), "score")
         caveness = tiles.apply(lambda block: caveness_of(block, threshold), score)

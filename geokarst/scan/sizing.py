@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.interpolate import CubicSpline
-from scipy.ndimage import gaussian_filter1d
+import scipy
 
 from geokarst.scan.fitting import SHALLOWEST, Shaped, View, freedoms, nudged, profile_at
 from geokarst.scan.layers import Layer, less
@@ -80,11 +79,13 @@ def depth_interval(view: View, body: Body, depths: Depths) -> tuple[float, float
     anomalies = less(view.of(trials).T, slopes)
     z = np.maximum(view.readings @ anomalies / np.linalg.norm(anomalies, axis=0), 0)
     logs = np.linspace(_LOG_DEPTHS[0], _LOG_DEPTHS[-1], 481)
-    explained = CubicSpline(_LOG_DEPTHS, z**2 - [depths.cost(one.depth) for one in trials])(logs)
+    explained = scipy.interpolate.CubicSpline(
+        _LOG_DEPTHS, z**2 - [depths.cost(one.depth) for one in trials]
+    )(logs)
     likelihood = np.exp((explained - explained.max()) / 2)
     # On an edge, a deep source outside looks much like a shallow one inside.
     widening = SHAPE_ERROR * (2.5 if is_on_edge(view.white.layer, body) else 1)
-    chances = gaussian_filter1d(likelihood, widening / (logs[1] - logs[0])).cumsum()
+    chances = scipy.ndimage.gaussian_filter1d(likelihood, widening / (logs[1] - logs[0])).cumsum()
     low, middle, high = body.depth * np.exp(
         np.interp([0.05, 0.5, 0.95], chances / chances[-1], logs)
     )

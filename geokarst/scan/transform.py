@@ -6,14 +6,13 @@ readings around it, like those of any other layer.
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
-from scipy import fft, ndimage
+import scipy
 
 from geokarst._core.numerics.robust import deviation_of
 from geokarst.scan.layers import Layer
-from geokarst.scan.matching import SHAPES, Lattice, Match, interpolate
+from geokarst.scan.matching import GREATEST, SHAPES, Lattice, Match, interpolate
 from geokarst.scan.noise import Noise
 
 FEWEST_READINGS = 10_000
@@ -32,35 +31,38 @@ def match_by_transform(
     measured = np.zeros((rows.max() + 1, columns.max() + 1), bool)
     measured[rows, columns] = True
     margin = math.ceil(6 * lattices[-1].depth / min(layer.cell))
-    size = [fft.next_fast_len(n + min(margin, 2 * n), real=True) for n in measured.shape]
-    north = (fft.fftfreq(size[0]) * size[0] * height).astype(np.float32)[:, None]
-    east = (fft.fftfreq(size[1]) * size[1] * width).astype(np.float32)
-    power = np.abs(fft.rfft2(noise.between(np.hypot(north.astype(float), east))))
+    size = [scipy.fft.next_fast_len(n + min(margin, 2 * n), real=True) for n in measured.shape]
+    north = (scipy.fft.fftfreq(size[0]) * size[0] * height).astype(np.float32)[:, None]
+    east = (scipy.fft.fftfreq(size[1]) * size[1] * width).astype(np.float32)
+    power = np.abs(scipy.fft.rfft2(noise.between(np.hypot(north.astype(float), east))))
     power = (power + noise.nugget + np.mean(layer.errors**2)).astype(np.float32)
     spectra = []
     for values in [layer.values] if known is None else [layer.values, layer.values - known]:
         cells = np.zeros(measured.shape, np.float32)
         cells[rows, columns] = _less_terms(layer, values)
-        spectra.append(fft.rfft2(_continued(cells, measured, size)) / power)
+        spectra.append(scipy.fft.rfft2(_continued(cells, measured, size)) / power)
 
     def at_depth(lattice: Lattice) -> Match:
         found = Match.empty(lattice, separate=known is not None)
         at = (lattice.y - corner[1]) / height, (lattice.x - corner[0]) / width
         cover = interpolate(np.pad(measured, 1), at[0] + 1, at[1] + 1)
         seen = cover > 0
-        template = fft.rfft2(layer.kernel(east, north, lattice.depth)).conj()
+        template = scipy.fft.rfft2(layer.kernel(east, north, lattice.depth)).conj()
         energy = 2 * float(np.sum(np.abs(template) ** 2 / power, dtype=float)) / math.prod(size)
-        sums = [interpolate(fft.irfft2(one * template, size), *at) * seen for one in spectra]
+        sums = [interpolate(scipy.fft.irfft2(one * template, size), *at) * seen for one in spectra]
         for number, shape in enumerate(SHAPES):
             totals = [np.sum([np.roll(own, tuple(n), (0, 1)) for n in shape], 0) for own in sums]
             some = totals[-1][seen]
             # There are nodes enough to measure the scatter, which the model only predicts.
             scatter = max(deviation_of(some[:: 1 + some.size // _SAMPLE]), math.sqrt(energy) / 2)
             for target, total in zip((found.z, found.rest), totals, strict=False):
-                target[number] = np.clip(total * seen / scatter, -6e4, 6e4)
+                target[number] = np.clip(total * seen / scatter, -GREATEST, GREATEST)
             if number == 0:
-                found.precision[:] = energy / scatter * ndimage.gaussian_filter(cover, 1) * seen
-                found = replace(found, scatter=max(scatter / math.sqrt(energy), 1.0))
+                found.precision[:] = (
+                    energy / scatter * scipy.ndimage.gaussian_filter(cover, 1) * seen
+                )
+                found.scatter[:] = np.clip(scatter / math.sqrt(energy), 1, GREATEST)
+        found.scale_to_ground()
         return found
 
     return [at_depth(lattice) for lattice in lattices]
@@ -75,12 +77,12 @@ def _less_terms(layer: Layer, values: np.ndarray) -> np.ndarray:
 def _continued(cells: np.ndarray, measured: np.ndarray, size: Sequence[int]) -> np.ndarray:
     """Return cells continued smoothly into their gaps, and round to the opposite edges."""
     if not measured.all():
-        nearest = ndimage.distance_transform_edt(
+        nearest = scipy.ndimage.distance_transform_edt(
             ~measured, return_distances=False, return_indices=True
         )
         cells = cells[tuple(nearest)]
         for cells_across in (9, 5, 3, 3):
-            cells = np.where(measured, cells, ndimage.uniform_filter(cells, cells_across))
+            cells = np.where(measured, cells, scipy.ndimage.uniform_filter(cells, cells_across))
     for axis, wanted in enumerate(size):
         extra = wanted - cells.shape[axis]
         turn = (1 - np.cos(np.pi * np.arange(1, extra + 1) / (extra + 1))) / 2

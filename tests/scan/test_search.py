@@ -118,6 +118,42 @@ def test_a_passage_has_its_azimuth_and_section():
     assert source.section_m2 == pytest.approx(16, rel=0.25)
 
 
+@pytest.mark.parametrize("azimuth", [8, 102, 155])
+def test_a_passage_across_the_whole_plot_is_one_target(azimuth):
+    grid, x, y = ground(azimuth, shape=(21, 30), swell=1)
+    turn = np.radians(azimuth)
+    across = (x - WEST - 60) * np.cos(turn) - (y - NORTH + 50) * np.sin(turn)
+    (source,) = clear(search(plus(grid, cylinder(across, 8, 18))))
+    assert source.length_m > 85
+
+
+def test_a_passage_too_long_to_fit_at_once_is_one_target():
+    grid, _, y = ground(shape=(14, 110), swell=1)
+    (source,) = clear(search(plus(grid, cylinder(y - NORTH + 36, 6, 12))))
+    assert source.length_m == pytest.approx(436, rel=0.1)
+    assert source.section_m2 == pytest.approx(12, rel=0.2)
+
+
+def test_a_large_chamber_at_the_end_of_a_small_passage_is_a_target_of_its_own():
+    grid, x, y = ground(shape=(18, 32), swell=1)
+    passage = sum(sphere(x, y, east, 45, 7, 1.6) for east in np.arange(10, 80, 2))
+    found = clear(search(plus(grid, passage + sphere(x, y, 88, 45, 9, 5.5))))
+    (chamber,) = [source for source in found if source.shape == "chamber"]
+    assert offset(chamber, 88, 45) < 2
+    assert len(found) == 2
+
+
+def test_rough_ground_on_a_large_site_is_no_void_and_has_a_coarser_limit():
+    grid, x, y = ground(shape=(110, 160), dx=4.0, dy=4.0, swell=1)
+    pockets = gaussian_filter(np.random.default_rng(1).normal(size=x.shape), 1.2)
+    rough = 10 * pockets / pockets.std() * (x > WEST + 480)
+    found = search(plus(grid, rough + sphere(x, y, 150, 200, 9, 3.8)))
+    (source,) = clear(found)
+    assert offset(source, 150, 200) < 2
+    limit = found.detection_limit
+    assert limit[:, 135:150].median() > 1.3 * limit[:, 10:80].median()
+
+
 @pytest.mark.parametrize(("depth", "radius"), [(8, 4), (13, 6)])
 def test_voids_25_m_apart_are_two_clear_targets(depth, radius):
     grid, x, y = ground(swell=2)
