@@ -1,6 +1,7 @@
 """The geophysical methods: what each is called, and what a void does to it."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -40,13 +41,8 @@ class Method:
 METHODS = {
     "gravity": Method(
         (
-            "gravity",
-            "microgravity",
-            "bouguer",
-            "grav",
-            "gravimetry",
-            "microgravimetry",
-            "gravimetric",
+            *("gravity", "microgravity", "bouguer", "grav"),
+            *("gravimetry", "microgravimetry", "gravimetric"),
         ),
         "low",
         "missing mass",
@@ -97,6 +93,21 @@ METHODS = {
 MILLIGALS = {"mgal": 1.0, "ugal": 1e-3, "microgal": 1e-3, "gu": 0.1, "um/s2": 0.1, "nm/s2": 1e-4}
 """The size of each unit of gravity."""
 
+_HEIGHT_WORDS = {
+    *("topography", "topo", "dem", "dtm", "dsm", "dgm", "mnt", "mdt", "dmr", "lidar", "srtm"),
+    *("elev", "elevation", "elevations", "height", "heights", "altitude", "terrain", "relief"),
+    *("dhm", "dmv", "dmt", "mde", "nmt", "ahn", "alti", "swissalti", "gdem", "glo", "altimetry"),
+    *("topografia", "topographie", "elevacion", "hohe", "hoehe", "gelande", "gelaende"),
+}
+_MADE_FROM_HEIGHTS = {
+    *("slope", "aspect", "curvature", "roughness", "ruggedness", "hillshade", "shade", "shaded"),
+    *("wetness", "twi", "tpi", "index", "relative", "local", "residual", "anomaly", "depth"),
+    *("diff", "difference", "change", "correction", "corrected", "intensity", "density", "class"),
+    *("canopy", "vegetation", "instrument", "sensor", "antenna", "error", "distance"),
+    *("corr", "svf", "openness", "tri", "lrm", "gradient", "std", "flow", "flowacc", "sinks"),
+    *("chm", "ndvi", "flight", "bedrock", "table"),
+}
+
 
 def milligals_in(units: str) -> float | None:
     """Return the size of a unit of gravity, or None if it is none.
@@ -111,14 +122,17 @@ def milligals_in(units: str) -> float | None:
 
 
 def words_of(name: str) -> list[str]:
-    """Return the words of a layer's name, without its digits.
+    """Return the words and numbers of a name or a heading, without case or accents.
 
     Examples
     --------
-    >>> words_of("EM31_north"), words_of("spDry")
-    (['em', 'north'], ['sp', 'dry'])
+    >>> words_of("Höhe_UTM33"), words_of("spDry"), words_of("mGal")
+    (['hohe', 'utm', '33'], ['sp', 'dry'], ['mgal'])
     """
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower())
+    letters = unicodedata.normalize("NFKD", name)
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    spaced = re.sub(r"(?<=[A-Za-z][a-z])(?=[A-Z])", " ", plain)
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
 
 
 def method_named(name: str) -> str | None:
@@ -129,8 +143,23 @@ def method_named(name: str) -> str | None:
     >>> method_named("sp_dry"), method_named("vlf_em"), method_named("spring")
     ('self_potential', 'vlf', None)
     """
-    spoken = f" {' '.join(words_of(name))} ".replace(" vlf em ", " vlf ")
+    words = " ".join(word for word in words_of(name) if not word.isdecimal())
+    spoken = f" {words} ".replace(" vlf em ", " vlf ")
     named = [
-        key for key, method in METHODS.items() if any(f" {w} " in spoken for w in method.words)
+        key
+        for key, method in METHODS.items()
+        if any(f" {word} " in spoken for word in method.words)
     ]
     return named[0] if len(named) == 1 else None
+
+
+def names_heights(name: str) -> bool:
+    """Return whether a layer's name says that it holds the height of the ground.
+
+    Examples
+    --------
+    >>> [names_heights(name) for name in ("lidar", "DEM_1m", "dem_slope", "sp_topo", "demo")]
+    [True, True, False, False, False]
+    """
+    words = set(words_of(name))
+    return bool(words & _HEIGHT_WORDS) and not (words & _MADE_FROM_HEIGHTS or method_named(name))

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from geokarst._core.errors import InputError
+from geokarst._core.methods import words_of
 from geokarst._core.readings import extent_of
 from geokarst.survey.drafting.records import Candidate, Inventory, reason_of
 from geokarst.survey.drafting.topics import GEOPHYSICS, LABELS, stem_without_numbers, topics
@@ -16,9 +17,7 @@ from geokarst.survey.readers import sections
 from geokarst.survey.readers.instruments import Instrument
 from geokarst.survey.readers.positions import read_positions
 from geokarst.survey.readers.readings import readings_of
-from geokarst.survey.readers.table_readings import TableKeys
 from geokarst.survey.readers.tabular import columns, details
-from geokarst.survey.readers.tabular.names import words
 
 
 def add_dump(found: Inventory, file: str, instrument: Instrument) -> None:
@@ -111,7 +110,7 @@ def _peg_lists(found: Inventory) -> dict[str, tuple[pd.DataFrame, bool]]:
         )
         if (is_plain or details.find_column(table, "station")) and not topics(file) & LABELS:
             with suppress(InputError):
-                lists[file] = read_positions(table, TableKeys()), is_plain
+                lists[file] = read_positions(table, {}), is_plain
     return lists
 
 
@@ -124,7 +123,9 @@ def _rank(candidate: Candidate, file: str, pegs: pd.DataFrame, is_plain: bool) -
     if 2 * known <= len(stations) or (needs_heights and candidate.readings["x"].notna().any()):
         return ()
     # Crews number each line's stations alike, so the files' names count before the stations'.
-    ours, theirs = (set(words(str(Path(name).with_suffix("")))) for name in (candidate.file, file))
+    ours, theirs = (
+        set(words_of(str(Path(name).with_suffix("")))) for name in (candidate.file, file)
+    )
     return is_plain, not needs_heights, len(ours & theirs), known
 
 
@@ -136,12 +137,11 @@ def _set_aside(found: Inventory, file: str) -> None:
 
 def _reopen(found: Inventory, candidate: Candidate) -> None:
     """Read a candidate's files as the recipe will."""
-    keys = TableKeys(**{k: v for k, v in candidate.keys.items() if k in TableKeys.model_fields})
     positions = candidate.keys.get("positions")
     try:
         readings = readings_of(
             found.paths(candidate.files),
-            keys,
+            candidate.keys,
             positions=found.folder / positions if positions else None,
             classes="classes" in candidate.topics,
             tables=found.read_table,

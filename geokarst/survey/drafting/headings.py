@@ -8,7 +8,7 @@ import numpy as np
 from geokarst._core.errors import InputError
 from geokarst.survey.drafting.topics import GEOPHYSICS, LABELS, Topics, method_in, topics
 from geokarst.survey.readers.tabular import columns
-from geokarst.survey.readers.tabular.names import split_units, words
+from geokarst.survey.readers.tabular.names import bare_key, split_units
 from geokarst.survey.readers.tabular.tables import Table
 
 FEWEST_ROWS = 20
@@ -47,17 +47,17 @@ def reasons_to_leave_out(table: Table, names: list[str], about: Topics) -> dict[
         return {}
     reasons = {name: "it is a correction." for name in names if _is_correction(name, about)}
     methods = {method_in(topics(name), split_units(name)[1]) for name in names}
-    if "resistivity" in methods and _CIRCUIT.intersection(map(_key, names)):
+    if "resistivity" in methods and _CIRCUIT.intersection(map(bare_key, names)):
         # A resistivity meter's SP is only the offset between two steel stakes.
-        circuit = (name for name in names if _key(name) in _CIRCUIT | {"sp"})
+        circuit = (name for name in names if bare_key(name) in _CIRCUIT | {"sp"})
         reasons |= dict.fromkeys(circuit, "it went into working out the resistivity.")
     names = [name for name in names if name not in reasons]
     surveyed = [name for name in names if _is_geophysics(name, about)]
     for name in (name for name in names if name not in surveyed):
         own = topics(name)
-        if surveyed and re.search(r"^alt|gps|gnss|antenna|instr|sensor", _key(name)):
+        if surveyed and re.search(r"^alt|gps|gnss|antenna|instr|sensor", bare_key(name)):
             reasons[name] = "it is the logger's own, too coarse to map."
-        elif own & (LABELS | {"dem", "classes", "terrain"}) or _key(name) == "z":
+        elif own & (LABELS | {"dem", "classes", "terrain"}) or bare_key(name) == "z":
             continue
         elif surveyed:
             reasons[name] = f"beside {surveyed[0]!r}, it is taken for the logger's housekeeping."
@@ -77,31 +77,27 @@ def is_raw_count(table: Table, name: str) -> bool:
         return False
     with suppress(InputError):
         # K, U and Th are counts if they are whole, and otherwise concentrations.
-        return _key(name) not in _ELEMENTS or not np.any(table.numbers(name) % 1 > 0)
+        return bare_key(name) not in _ELEMENTS or not np.any(table.numbers(name) % 1 > 0)
     return False
-
-
-def _key(name: str) -> str:
-    return "".join(words(split_units(name)[0]))
 
 
 def _is_correction(name: str, about: Topics) -> bool:
     # TC is a terrain correction in mGal, and a total count elsewhere.
     is_gravity = (method_in(frozenset(), split_units(name)[1]) or method_in(about)) == "gravity"
-    key = _key(name)
+    key = bare_key(name)
     return bool(_CORRECTION.fullmatch(key) or (is_gravity and _GRAVITY_TERM.fullmatch(key)))
 
 
 def _is_geophysics(name: str, about: Topics) -> bool:
     bare, units = split_units(name)
     own = topics(bare)
-    if "weather" in own or re.search(r"volt|supply", _key(name)):
+    if "weather" in own or re.search(r"volt|supply", bare_key(name)):
         return False
     # A tilt is a VLF reading, and any other instrument's housekeeping.
-    if "tilt" in _key(name) and "vlf" not in own | about:
-        return _key(name) in {"tilt", "tiltangle"} and not about & GEOPHYSICS
-    spectral = _key(name) in _ELEMENTS | {"tc"} and (units or "gamma" in about)
-    spectral = spectral or (_key(name) == "total" and "gamma" in about)
+    if "tilt" in bare_key(name) and "vlf" not in own | about:
+        return bare_key(name) in {"tilt", "tiltangle"} and not about & GEOPHYSICS
+    spectral = bare_key(name) in _ELEMENTS | {"tc"} and (units or "gamma" in about)
+    spectral = spectral or (bare_key(name) == "total" and "gamma" in about)
     return bool(own & GEOPHYSICS or method_in(own, units) or spectral)
 
 
@@ -109,14 +105,16 @@ def _quantity(name: str, about: Topics) -> str | None:
     """Return what two columns share if one is a reduction of the other. Two seasons differ."""
     bare, units = split_units(name)
     method = method_in(topics(bare), units) or method_in(about)
-    if method in ("gravity", "magnetics") and "grad" not in _key(name):
+    if method in ("gravity", "magnetics") and "grad" not in bare_key(name):
         return method
-    return re.sub(r"raw|uncorrected|corrected|corr|final", "", _key(name))
+    return re.sub(r"raw|uncorrected|corrected|corr|final", "", bare_key(name))
 
 
 def _stage(name: str) -> int:
-    stages = [number for number, word in enumerate(_STAGES) if word and re.search(word, _key(name))]
-    return 0 if "uncorr" in _key(name) else max(stages, default=1)
+    stages = [
+        number for number, word in enumerate(_STAGES) if word and re.search(word, bare_key(name))
+    ]
+    return 0 if "uncorr" in bare_key(name) else max(stages, default=1)
 
 
 def _follows_the_crew(table: Table, name: str) -> bool:

@@ -5,11 +5,10 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from geokarst._core.methods import METHODS, method_named
+from geokarst._core.methods import METHODS, method_named, names_heights
 from geokarst.survey.drafting.records import Candidate, Inventory
 from geokarst.survey.drafting.topics import CAVE, LABELS, MEASURED, topics
 from geokarst.survey.readers.formats.raster import Raster
-from geokarst.survey.settings import names_heights
 
 RESERVED = {"x", "y", "spatial_ref"}
 GIVES_AWAY = "which would give the answer away."

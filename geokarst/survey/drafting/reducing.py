@@ -1,11 +1,12 @@
 """Say what a layer's readings need before they are mapped: a clock, heights, units or steps."""
 
+import re
+
 import numpy as np
 
 from geokarst._core.methods import METHODS, milligals_in
 from geokarst._core.readings import Readings, with_facts
 from geokarst.survey.drafting.records import Candidate
-from geokarst.survey.readers.tabular.names import words
 
 SMALLEST_MICROGALS = 2.0
 """No survey in µGal varies by less than this, which is below its noise."""
@@ -55,8 +56,8 @@ def _likely_units(layer: Candidate) -> str:
     """Return the unit of gravity that the file's name gives, or else the size of its anomalies."""
     assert layer.values is not None
     assert layer.grid is not None
-    if size := next((milligals_in(w) for w in words(layer.file) if w.endswith("gal")), None):
-        return "mGal" if size == 1 else "uGal"
+    if unit := re.search(r"(?i)(?<![a-z])(micro|[muµμ])gal(?![a-z])", layer.file):
+        return "mGal" if milligals_in(unit[0]) == 1 else "uGal"
     width = max(layer.grid.shape) * max(layer.grid.spacing)
     readings = layer.readings
     relief = readings["height"].std() if readings is not None and "height" in readings else 0

@@ -7,9 +7,10 @@ import re
 
 import numpy as np
 
+from geokarst._core.methods import words_of
 from geokarst.survey.drafting.topics import CAVE, LABELS, MEASURED, OTHER, Topics, method_in, topics
 from geokarst.survey.drafting.values import is_clustered
-from geokarst.survey.readers.tabular.names import role, split_units, words
+from geokarst.survey.readers.tabular.names import role, split_units
 from geokarst.survey.readers.tabular.tables import Table
 
 FEWEST_STATIONS = 20
@@ -47,7 +48,7 @@ def lists_places(
         return True
     if has_readings or not is_clustered(x, y):
         return False
-    describing = [name for name in names if _OF_A_PLACE & set(words(name))]
+    describing = [name for name in names if _OF_A_PLACE & set(words_of(name))]
     only_heights = all("dem" in topics(name) for name in names)
     return bool(x.size < FEWEST_STATIONS or only_heights or describing or _has_names(table))
 
@@ -65,8 +66,8 @@ def descriptions(table: Table) -> dict[str, list[str]]:
 def _has_names(table: Table) -> bool:
     """Return whether the rows are called by words, as finds are, and not like stations."""
     for name, cells in descriptions(table).items():
-        called = [[w for w in words(cell) if len(w) > 2 and role(w) is None] for cell in cells]
-        if words(name)[-1:] in (["name"], ["nom"], ["nombre"], ["nome"]) and all(called):
+        called = [[w for w in words_of(cell) if len(w) > 2 and role(w) is None] for cell in cells]
+        if words_of(name)[-1:] in (["name"], ["nom"], ["nombre"], ["nome"]) and all(called):
             return True
     return False
 

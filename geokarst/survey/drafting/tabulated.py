@@ -19,7 +19,7 @@ from geokarst.survey.drafting.topics import (
     method_in,
     topics,
 )
-from geokarst.survey.readers.table_readings import TableKeys, table_readings
+from geokarst.survey.readers.table_readings import table_readings
 from geokarst.survey.readers.tabular import columns, details
 from geokarst.survey.readers.tabular.layout import is_unnamed
 from geokarst.survey.readers.tabular.names import AXES, role, split_units
@@ -132,7 +132,7 @@ def _add_columns(
             )
         try:
             readings = table_readings(
-                table, TableKeys(**candidate.keys), classes="classes" in own, placed=placed
+                table, candidate.keys, classes="classes" in own, placed=placed
             )
             candidate.hold(readings)
         except InputError as error:

@@ -3,9 +3,8 @@
 import re
 from itertools import pairwise
 
-from geokarst._core.methods import METHODS, milligals_in
-from geokarst.survey.readers.tabular.names import role, words
-from geokarst.survey.settings import names_heights
+from geokarst._core.methods import METHODS, milligals_in, names_heights, words_of
+from geokarst.survey.readers.tabular.names import role
 
 Topics = frozenset[str]
 
@@ -81,7 +80,7 @@ def topics(name: str) -> Topics:
     >>> [sorted(topics(name)) for name in ("KnownCaves", "no-cave", "Cave No 3", "Self potential")]
     [['cave', 'label'], ['no_cave'], ['cave'], ['self_potential']]
     """
-    parts = words(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name))
+    parts = words_of(name)
     # The "No" of "No 3" negates nothing.
     parts = [a for a, b in pairwise([*parts, ""]) if not (a == "no" and b.isdecimal())]
     spellings = {*parts, *(a + b for a, b in pairwise(parts)), "".join(parts)}
@@ -133,4 +132,4 @@ def stem_without_numbers(file: str) -> str:
     >>> stem_without_numbers("em/Day 12.csv"), stem_without_numbers("em/day3.csv")
     ('em day', 'em day')
     """
-    return " ".join(word for word in words(file.rpartition(".")[0]) if not word.isdecimal())
+    return " ".join(word for word in words_of(file.rpartition(".")[0]) if not word.isdecimal())

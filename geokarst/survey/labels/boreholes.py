@@ -9,6 +9,7 @@ from rasterio.crs import CRS
 
 from geokarst._core.errors import InputError, about
 from geokarst._core.grid import Grid, metres_per_unit
+from geokarst._core.methods import words_of
 from geokarst._core.units import is_length, metres_in
 from geokarst.survey.labels import placing, results
 from geokarst.survey.labels.results import SOUND, VOID, Wording, listed
@@ -70,7 +71,7 @@ def read_boreholes(
     with about(path.name):
         points = placing.points_of(table, x, y)
         # Holes that are only planned have no results yet.
-        named = (heading for heading in table.columns if names.words(heading) == ["result"])
+        named = (heading for heading in table.columns if words_of(heading) == ["result"])
         column = results.result_column(table, wording) or next(named, None)
         if column is None:
             raise InputError(
@@ -142,7 +143,7 @@ def label_holes(
 
 def _names(table: Table, result: str) -> list[str]:
     def is_name(heading: str) -> bool:
-        said = set(names.words(heading))
+        said = set(words_of(heading))
         return bool(said) and said <= _OF_NAME
 
     others = [heading for heading in table.columns if heading != result]
@@ -171,7 +172,7 @@ def _depth_columns(table: Table, result: str) -> dict[str, str | None]:
 
 def _is_log(headings: dict[str, str | None]) -> bool:
     """Return whether each row is a stretch of a hole, from one depth to another."""
-    top, base = (set(results.split_words(headings[key] or "")) for key in ("void_top", "void_base"))
+    top, base = (set(words_of(headings[key] or "")) for key in ("void_top", "void_base"))
     return bool(top & {"from", "von"} and base & {"to", "bis"}) and _OF_VOID.isdisjoint(top)
 
 
@@ -183,7 +184,7 @@ def _depth_named(heading: str) -> str | None:
     >>> [_depth_named(name) for name in ("Depth to void", "Void to (m)", "EOH", "Depth to rock")]
     ['void_top', 'void_base', 'depth', None]
     """
-    found = results.split_words(names.split_units(heading)[0])
+    found = words_of(names.split_units(heading)[0])
     said = {word for word in found if not is_length(word)} - _PLAIN
     if "to" in found[:-1]:
         said.discard("to")
@@ -202,7 +203,7 @@ def _depth_named(heading: str) -> str | None:
 def _depths(table: Table, heading: str | None, crs: CRS | None) -> np.ndarray:
     if heading is None:
         return np.full(len(table.cells), np.nan)
-    stated = set(names.words(names.split_units(heading)[1] or "")) - _PLAIN - _OF_DEPTH_UNIT
+    stated = set(words_of(names.split_units(heading)[1] or "")) - _PLAIN - _OF_DEPTH_UNIT
     unit = metres_in(min(stated)) if len(stated) == 1 else None
     if stated and unit is None:
         raise InputError(
@@ -222,7 +223,7 @@ def _depths(table: Table, heading: str | None, crs: CRS | None) -> np.ndarray:
 
 def _check_vertical(table: Table, holes: pd.DataFrame) -> None:
     for heading in table.columns:
-        if _OF_ANGLE.intersection(results.split_words(heading)):
+        if _OF_ANGLE.intersection(words_of(heading)):
             texts = pd.Series(table.text(heading)).str.replace(",", ".").str.rstrip("°")
             angles = pd.to_numeric(texts, errors="coerce").abs()
             # Some measure from the vertical and some from the horizontal.

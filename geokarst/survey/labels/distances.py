@@ -4,6 +4,7 @@ import numpy as np
 import shapely
 from numba import njit
 
+from geokarst._core.compiling import compiled
 from geokarst._core.grid import Grid, Window
 
 BLOCK = 8
@@ -71,7 +72,7 @@ def _distance(segments: np.ndarray, index: int, x: float, y: float) -> float:
     return np.sqrt(step_x * step_x + step_y * step_y)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _measure(
     segments: np.ndarray,
     candidates: np.ndarray,

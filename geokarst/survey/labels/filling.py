@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 import shapely
-from numba import njit
 
+from geokarst._core.compiling import compiled
 from geokarst._core.grid import Grid, Window
 from geokarst.survey.labels.rasterising import NUDGE, to_cells
 
@@ -68,7 +68,7 @@ class Polygons:
         return block
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _fill(
     vertices: np.ndarray,
     ends_ring: np.ndarray,

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from geokarst._core.errors import InputError
+from geokarst._core.methods import words_of
 from geokarst.survey.readers.tabular import columns, numerals
-from geokarst.survey.readers.tabular.names import words
 from geokarst.survey.readers.tabular.tables import Table
 
 VOID = "void"
@@ -79,7 +79,7 @@ class Wording:
 
 
 def _usual_meaning(result: str) -> str | None:
-    found = words(result)
+    found = words_of(result)
     if numerals.is_blank(result) and found != ["none"]:
         return ""
     if "?" in result or "/" in result or result.startswith(("-", "#")):
@@ -149,24 +149,19 @@ def result_column(table: Table, wording: Wording) -> str | None:
 
 def is_yes_or_no(table: Table, column: str) -> bool:
     """Return whether a column holds only yes and no, true and false, or 1 and 0."""
-    said = {word for text in set(table.text(column)) for word in words(text)}
+    said = {word for text in set(table.text(column)) for word in words_of(text)}
     return said <= _set("yes y true t 1 ja oui si no n false f 0 nein non")
 
 
 def lists_holes(table: Table) -> bool:
     """Return whether a table's headings, or the names in it, speak of boreholes."""
     for name in table.columns:
-        if any(_NAMES_HOLE.fullmatch(word) for word in words(name)):
+        if any(_NAMES_HOLE.fullmatch(word) for word in words_of(name)):
             return True
-        first_words = [words(str(cell))[:1] for cell in table.cells[name].dropna().head(20)]
+        first_words = [words_of(str(cell))[:1] for cell in table.cells[name].dropna().head(20)]
         if first_words and all(first in (["bh"], ["dh"], ["borehole"]) for first in first_words):
             return True
     return False
-
-
-def split_words(name: str) -> list[str]:
-    """Return the words of a heading or of a layer's name, which may be run together as VoidTop."""
-    return words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
 
 
 def listed(values: Sequence[object], most: int = 12) -> str:
@@ -177,7 +172,7 @@ def listed(values: Sequence[object], most: int = 12) -> str:
 
 def _rank(table: Table, name: str, wording: Wording, are_holes: bool) -> int:
     """Return how surely a column holds results: 0 for not at all, up to 4."""
-    heading = set(split_words(name))
+    heading = set(words_of(name))
     distinct = Table(table.cells[[name]].drop_duplicates().head(MOST_LOOKED_AT), table.format)
     texts = [text for text in distinct.text(name) if text]
     are_numbers = all(map(numerals.is_number, texts))
@@ -196,7 +191,7 @@ def _rank(table: Table, name: str, wording: Wording, are_holes: bool) -> int:
         are_codes = are_numbers and (repeats or (len(texts) > 1 and heading & _NAMES_CODE))
         if are_codes or (are_known and (SOUND in meanings or are_holes)):
             return 2
-    if VOID in meanings and any(_GROUND.issuperset(words(text) or [text]) for text in texts):
+    if VOID in meanings and any(_GROUND.issuperset(words_of(text) or [text]) for text in texts):
         return 1
     # With nothing else to say of a place, or in a list of holes, two or three kinds are results.
     if meanings == {VOID, SOUND} and (are_holes or len(table.columns) <= 2):
@@ -206,7 +201,7 @@ def _rank(table: Table, name: str, wording: Wording, are_holes: bool) -> int:
 
 def _tells_of_sound(text: str, are_holes: bool) -> bool:
     """Return whether a cell says that there is no void, even among other words."""
-    found = words(text)
+    found = words_of(text)
     if any(first in _NO and second in CAVITY for first, second in pairwise(found)):
         return True
     if are_holes and _SOUND.intersection(found):

@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 
 from geokarst._core.errors import InputError
+from geokarst._core.methods import words_of
 from geokarst.survey.labels import results
 from geokarst.survey.labels.results import SOUND, VOID, Wording, listed
 from geokarst.survey.readers.caves.legs import has_sections
@@ -108,7 +109,7 @@ def _by_layer(features: Features, purpose: Purpose | None, notes: list[str]) -> 
 
 
 def _says(pattern: re.Pattern, layer: str) -> bool:
-    return any(map(pattern.fullmatch, results.split_words(layer)))
+    return any(map(pattern.fullmatch, words_of(layer)))
 
 
 def names_cave(layer: str) -> bool:
@@ -150,13 +151,13 @@ def _flagged(table: Table, flag: str, by_type: bool) -> np.ndarray:
     """Return the rows that say yes in a field of this name, or have it as their type."""
     flagged = np.zeros(len(table.cells), bool)
     for name in table.columns:
-        said = set(results.split_words(name))
+        said = set(words_of(name))
         # A field of that name may hold numbers instead: in French, a surface is an area.
         if said - _OF_FLAG == {flag} and results.is_yes_or_no(table, name):
             flagged |= np.isin(table.text(name), ["1", "True", "true", "T", "yes", "Y"])
         elif said and said <= _NAMES_KIND and by_type:
             codes, texts = pd.factorize(table.text(name))
-            flagged |= np.array([flag in results.split_words(text) for text in texts], bool)[codes]
+            flagged |= np.array([flag in words_of(text) for text in texts], bool)[codes]
     return flagged
 
 
@@ -197,7 +198,7 @@ def _by_result(
 def _check_void_sizes(table: Table) -> None:
     """Refuse a table in which only the size or depth of a void tells the holes apart."""
     for name in table.columns:
-        if results.CAVITY.isdisjoint(results.split_words(name)):
+        if results.CAVITY.isdisjoint(words_of(name)):
             continue
         is_empty = np.isin(table.text(name), ["", "0"])
         if is_empty.any() and not is_empty.all():

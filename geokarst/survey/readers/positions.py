@@ -7,19 +7,19 @@ import pandas as pd
 
 from geokarst._core.errors import InputError
 from geokarst._core.readings import Readings, noted, station_names, with_facts
-from geokarst.survey.readers.table_readings import TableKeys, names_in
+from geokarst.survey.readers.table_readings import Keys, names_in
 from geokarst.survey.readers.tabular import columns, details
 from geokarst.survey.readers.tabular.tables import Table
 
 MOST_NAMED = 12
 
 
-def read_positions(table: Table, keys: TableKeys) -> pd.DataFrame:
+def read_positions(table: Table, keys: Keys) -> pd.DataFrame:
     """Return a peg list's ``station``, ``x`` and ``y``, and any line and heights."""
-    axes = columns.find_axes(table, keys.x, keys.y)
+    axes = columns.find_axes(table, keys.get("x"), keys.get("y"))
     name = details.find_column(table, "station")
-    if name is None and keys.station and not keys.station.isdecimal():
-        name = columns.lookup(table, keys.station)
+    if name is None and keys.get("station") and not keys["station"].isdecimal():
+        name = columns.lookup(table, keys["station"])
     name = name or next((c for c in table.columns[:1] if c not in (axes.x, axes.y)), None)
     if name is None:
         raise InputError("it has no column of station names. Add one, headed station.")
@@ -27,7 +27,7 @@ def read_positions(table: Table, keys: TableKeys) -> pd.DataFrame:
     pegs = pd.DataFrame({"station": names_in(table, name), "x": x, "y": y})
     if line := details.find_column(table, "line"):
         pegs["line"] = names_in(table, line)
-    stated = None if keys.height is None else str(keys.height)
+    stated = None if keys.get("height") is None else str(keys["height"])
     if height := details.find_column(table, "height", stated):
         pegs["height"] = details.metres(table, height)
     # In a peg list, the "instrument" is the surveyor's.

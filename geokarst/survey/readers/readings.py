@@ -15,14 +15,15 @@ from geokarst._core.crs import parse_crs
 from geokarst._core.errors import InputError, about
 from geokarst._core.limits import MAX_CLASSES, MAX_STATIONS
 from geokarst._core.readings import Readings, noted, with_facts
-from geokarst._core.schema import parse
 from geokarst._core.units import same_units
 from geokarst.survey.readers.instruments import instrument_of
 from geokarst.survey.readers.paths import Names, matching_files
 from geokarst.survey.readers.positions import named_apart, positioned, read_positions
 from geokarst.survey.readers.selection import matching
-from geokarst.survey.readers.table_readings import LAYOUT_KEYS, TableKeys, given_crs, table_readings
+from geokarst.survey.readers.table_readings import Keys, given_crs, table_readings
 from geokarst.survey.readers.tabular.tables import Table, read_table
+
+LAYOUT_KEYS = ("sheet", "separator", "decimal", "header_row")
 
 
 def read_readings(
@@ -65,16 +66,20 @@ def read_readings(
     ...     read_readings(path)[["x", "y", "value"]].to_numpy().tolist()
     [[0.0, 0.0, 1.5], [10.0, 0.0, 2.5], [0.0, 10.0, 3.5]]
     """
+    from geokarst._core.schema import parse
+    from geokarst.survey.readers.table_keys import TableKeys
+
+    keys = dict(parse(TableKeys, keys))
     with about(str(path)) if isinstance(path, str | os.PathLike) else nullcontext():
         paths = matching_files(path, Path())
     pegs = Path(positions).expanduser() if positions else None
-    readings = readings_of(paths, parse(TableKeys, keys), positions=pegs, classes=classes)
+    readings = readings_of(paths, keys, positions=pegs, classes=classes)
     return given_crs(readings, readings.attrs.get("crs") or (parse_crs(crs) if crs else None))
 
 
 def readings_of(
     paths: Sequence[Path],
-    keys: TableKeys,
+    keys: Keys,
     *,
     positions: Path | None = None,
     base: str | None = None,
@@ -84,21 +89,25 @@ def readings_of(
     tables: Callable[..., Table] = read_table,
 ) -> Readings:
     """Do the work of :func:`read_readings`, but leave the CRS as the files have it."""
+    keys = dict(keys)
+    where = keys.get("where") or {}
+    layout = {name: keys[name] for name in LAYOUT_KEYS if keys.get(name) is not None}
 
     def read(path: Path, *, required: bool) -> Readings | None:
         with about(path.name):
             if instrument := instrument_of(path):
-                part = instrument.read(path, value=keys.value, hint=hint)
-                part = part[matching(part, keys.where or {}, required=required)]
+                part = instrument.read(path, value=keys.get("value"), hint=hint)
+                part = part[matching(part, where, required=required)]
                 return part if len(part) else None
-        table = tables(path, **keys.model_dump(include=LAYOUT_KEYS))
+        table = tables(path, **layout)
         with about(path.name):
-            if keys.where:
-                chosen = table.cells[matching(table.cells, keys.where, required=required)]
+            if where:
+                chosen = table.cells[matching(table.cells, where, required=required)]
                 if chosen.empty:
                     return None
                 table = replace(table, cells=chosen)
-            own = keys.model_copy(update={"height": None}) if positions else keys
+            # Beside positions, the column of heights is one of theirs.
+            own = {**keys, "height": None} if positions else keys
             return table_readings(
                 table, own, hint=hint, classes=classes, placed=not positions, kind=kind
             )

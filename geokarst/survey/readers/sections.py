@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from geokarst._core.errors import InputError, about
+from geokarst._core.methods import words_of
 from geokarst._core.readings import Readings, with_facts
 from geokarst._core.units import FOOT
 from geokarst.survey.readers.tabular import columns, details, names, tables
-from geokarst.survey.readers.text import read_text
+from geokarst.survey.readers.text import read_text, start_of
 
 STRETCH = 1.4
 """A line's length on the map may differ from its chainage by this factor, for slope and GPS."""
@@ -24,11 +25,7 @@ _NAMES_CHAINAGE = {"chainage", "distance", "dist", "station", "position", "offse
 
 def is_section(path: Path) -> bool:
     """Return whether a file is a model that Res2DInv saved in its XYZ format."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        start = file.read(4096).replace(b"\0", b"").decode("latin-1")
-    return bool(_HEADING.search(start.replace("\r", "\n").lstrip("ï»¿ÿþ")))
+    return bool(_HEADING.search(start_of(path)[:4096]))
 
 
 def read_blocks(path: Path) -> pd.DataFrame:
@@ -138,7 +135,7 @@ def _read_positions(path: Path) -> pd.DataFrame:
     table = tables.read_table(path)
 
     def column(choices: set[str], what: str) -> str:
-        said = {name: set(names.words(names.split_units(name)[0])) for name in table.columns}
+        said = {name: set(words_of(names.split_units(name)[0])) for name in table.columns}
         found = [n for n in said if what in said[n]] or [n for n in said if said[n] & choices]
         if len(found) != 1:
             raise InputError(f"it needs one column called {what}, beside file, chainage, x and y.")

@@ -1,52 +1,28 @@
 """One column of a table as readings, with whatever else the table says of each."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import BeforeValidator, Field, StrictFloat, StrictInt
 from rasterio.crs import CRS
 
 from geokarst._core.errors import InputError
 from geokarst._core.readings import Readings, noted, station_names, with_facts
-from geokarst._core.schema import Schema
-from geokarst.survey.readers.selection import Cell
+from geokarst.survey.readers.table_keys import TableKeys as TableKeys
 from geokarst.survey.readers.tabular import angles, columns, details, places
 from geokarst.survey.readers.tabular.names import split_units
 from geokarst.survey.readers.tabular.numerals import is_number
 from geokarst.survey.readers.tabular.tables import Table
 from geokarst.survey.readers.tabular.times import read_times
 
-Column = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
-
-
-class TableKeys(Schema):
-    """What a user can say of a table, where the table itself does not tell."""
-
-    sheet: str | int | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    header_row: int | None = None
-    x: Column | None = None
-    y: Column | None = None
-    value: Column | None = None
-    station: Column | None = None
-    line: Column | None = None
-    time: Column | None = None
-    height: str | StrictInt | StrictFloat | None = None
-    """A column; or for a layer that is continued upward, metres."""
-    error: Column | None = None
-    per: str | Annotated[StrictFloat, Field(gt=0)] | None = None
-    """A column; or one counting time for all, in seconds."""
-    where: dict[str, Cell | list[Cell]] | None = None
-
-
-LAYOUT_KEYS = {"sheet", "separator", "decimal", "header_row"}
+Keys = Mapping[str, Any]
+"""Some of the fields of :class:`.table_keys.TableKeys`. A missing one is found from the table."""
 
 
 def table_readings(
     table: Table,
-    keys: TableKeys,
+    keys: Keys,
     *,
     hint: str | None = None,
     classes: bool = False,
@@ -58,7 +34,7 @@ def table_readings(
     Parameters
     ----------
     hint
-        The layer's name. Without ``keys.value``, a column of that name holds the readings.
+        The layer's name. Without the key ``value``, a column of that name holds the readings.
     classes
         The readings are classes. Those that are text stay text.
     placed
@@ -66,8 +42,11 @@ def table_readings(
     kind
         The layer's, which tells a lake from a dropout.
     """
-    axes = columns.find_axes(table, keys.x, keys.y) if placed else columns.Axes("", None)
-    column = columns.find_value(table, axes, keys.value, hint)
+    keys = dict(keys)
+    axes = (
+        columns.find_axes(table, keys.get("x"), keys.get("y")) if placed else columns.Axes("", None)
+    )
+    column = columns.find_value(table, axes, keys.get("value"), hint)
     readings = pd.DataFrame({"x": np.nan, "y": np.nan}, table.cells.index)
     crs = None
     if placed:
@@ -92,7 +71,7 @@ def table_readings(
         format=table.format,
         dummies=dummies,
     )
-    readings = _timed(readings, table, keys.time)
+    readings = _timed(readings, table, keys.get("time"))
     readings = readings[readings["value"].notna()]
     if readings.empty:
         raise InputError(f"no row has both coordinates and a reading in column {column!r}.")
@@ -129,13 +108,11 @@ def names_in(table: Table, column: str) -> pd.Series:
     return station_names(cells)
 
 
-def _details(
-    table: Table, keys: TableKeys, value: str
-) -> dict[str, np.ndarray | pd.Series | float]:
+def _details(table: Table, keys: Keys, value: str) -> dict[str, np.ndarray | pd.Series | float]:
     """Return each reading's station, line, heights, error and counting time, where given."""
     found: dict[str, np.ndarray | pd.Series | float] = {}
     for name in ("station", "line"):
-        if column := details.find_column(table, name, getattr(keys, name), value=value):
+        if column := details.find_column(table, name, keys.get(name), value=value):
             found[name] = names_in(table, column)
     readers = {
         "height": details.metres,
@@ -144,7 +121,7 @@ def _details(
         "per": details.seconds,
     }
     for name, read in readers.items():
-        stated = getattr(keys, name, None)
+        stated = keys.get(name)
         if name == "per" and isinstance(stated, float):
             found[name] = stated
         elif column := details.find_column(table, name, stated, value=value):

@@ -15,9 +15,10 @@ from geokarst._core.crs import name_crs, parse_crs
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Grid, Window, metres_per_unit
 from geokarst._core.limits import MAX_CLASSES
+from geokarst._core.methods import words_of
 from geokarst._core.tiling import tiles
 from geokarst.survey.labels import placing, selection
-from geokarst.survey.labels.results import Wording, listed, split_words
+from geokarst.survey.labels.results import Wording, listed
 from geokarst.survey.pegs import Pegs
 from geokarst.survey.readers import caves, vectors
 from geokarst.survey.readers.features import Features, parts_with_owners, single_parts
@@ -116,7 +117,7 @@ def read_vector_layer(
 def _class_columns(table: Table) -> list[str]:
     ranks = {}
     for name in table.columns:
-        said = set(split_words(name))
+        said = set(words_of(name))
         cells = table.cells[name].dropna()
         is_named = bool(said & _NAMES_CLASS)
         is_text = cells.dtype.kind not in "fiub"

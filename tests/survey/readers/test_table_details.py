@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from geokarst._core.errors import InputError
-from geokarst.survey.readers.table_readings import TableKeys, table_readings
+from geokarst.survey.readers.table_readings import table_readings
 from geokarst.survey.readers.tabular.details import find_column, metres, seconds
 from geokarst.survey.readers.tabular.tables import read_table, text_table
 from geokarst.survey.readers.tabular.times import read_times
@@ -138,7 +138,7 @@ def test_blank_and_wrong_times():
 
 def test_a_unit_alone_can_head_the_readings():
     table = text_table("stn,Clock,mV\nB,21:00,59.0\nB,21:01,58.0\n0,21:06,58.0\n")
-    assert table_readings(table, TableKeys(), placed=False).attrs["units"] == "mV"
+    assert table_readings(table, {}, placed=False).attrs["units"] == "mV"
 
 
 def test_details_are_found_by_name():

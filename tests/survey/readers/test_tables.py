@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from geokarst._core.errors import InputError
 from geokarst.survey.readers.stations import read_stations
-from geokarst.survey.readers.table_readings import TableKeys, table_readings
+from geokarst.survey.readers.table_readings import table_readings
 from geokarst.survey.readers.tabular.columns import coordinates, value_columns
 from geokarst.survey.readers.tabular.tables import is_table, read_table
 from geokarst.survey.readers.text import read_text
@@ -55,7 +55,7 @@ def workbook(folder, **sheets):
 
 
 def readings_in(table, hint=None, **keys):
-    return table_readings(table, TableKeys(**keys), hint=hint).reset_index(drop=True)
+    return table_readings(table, keys, hint=hint).reset_index(drop=True)
 
 
 def assert_truth(grid):

@@ -17,6 +17,8 @@ from geokarst._core.limits import check_shape
 
 FARTHEST = 1e11
 """No coordinate on Earth is this large, even in millimetres."""
+LARGEST_SCALE = 1e9
+"""A larger factor could take stored values beyond single precision."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Raster:
             and abs(t.determinant) > 1e-3 * along * across
         ):
             raise damaged(f"its header gives cells of {along:g} × {across:g} at {t.c:g}, {t.f:g}")
-        if not (self.scale and math.isfinite(self.scale + self.offset)):
+        if not (0 < abs(self.scale) <= LARGEST_SCALE and math.isfinite(self.offset)):
             raise damaged(f"its header scales values by {self.scale:g} and adds {self.offset:g}")
 
 

@@ -14,13 +14,12 @@ from typing import ClassVar, Self, TextIO
 
 import numpy as np
 import xarray as xr
-from charset_normalizer import from_bytes
 
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Window
 from geokarst._core.tiling import tiles
 from geokarst.survey.readers.formats.raster import damaged
-from geokarst.survey.readers.text import ENCODINGS
+from geokarst.survey.readers.text import decoded
 
 CHUNK = 2**19
 """Characters."""
@@ -108,7 +107,7 @@ class TextGrid:
     @classmethod
     def of(cls, path: Path, first_bytes: bytes, lazily: bool) -> Self | None:
         """Return the file as text, or None if it is not."""
-        best = from_bytes(first_bytes, cp_isolation=ENCODINGS).best()
+        best = decoded(first_bytes)
         if best is None or not first_bytes:
             return None
         with path.open(encoding=best.encoding, errors="replace") as file:

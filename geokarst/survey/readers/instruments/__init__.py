@@ -5,25 +5,26 @@ from pathlib import Path
 from geokarst._core.errors import InputError
 from geokarst.survey.readers.instruments import conductivity, gem, geometrics, scintrex
 from geokarst.survey.readers.instruments.record import Channel, Instrument
+from geokarst.survey.readers.text import start_of
 
 __all__ = ["INSTRUMENTS", "Channel", "Instrument", "instrument_of"]
 
 INSTRUMENTS = [
-    Instrument("Scintrex CG-5", rb"CG-5\W(SURVEY|SETUP)|-ALT\.-+GRAV\.-+SD\.", scintrex.parse_cg5),
+    Instrument("Scintrex CG-5", r"CG-5\W(SURVEY|SETUP)|-ALT\.-+GRAV\.-+SD\.", scintrex.parse_cg5),
     Instrument(
         "Scintrex CG-6",
-        rb"^(?=.*\bCorr ?Grav\b).*(/Station|Tide ?Corr|Lat ?User)",
+        r"^(?=.*\bCorr ?Grav\b).*(/Station|Tide ?Corr|Lat ?User)",
         scintrex.parse_cg6,
     ),
     Instrument(
-        "GF Instruments CMD", rb"^(?=.*\bInph).*Cond\.? ?\d?\.? ?\[mS/m\]", conductivity.parse_cmd
+        "GF Instruments CMD", r"^(?=.*\bInph).*Cond\.? ?\d?\.? ?\[mS/m\]", conductivity.parse_cmd
     ),
-    Instrument("Geonics EM31", rb"^(?=.*\bInph\b).*\bApp ?Cond\b", conductivity.parse_em31),
-    Instrument("GEM GSM-19", rb"Gem\W+Systems\W+GSM-19", gem.parse_gsm19),
+    Instrument("Geonics EM31", r"^(?=.*\bInph\b).*\bApp ?Cond\b", conductivity.parse_em31),
+    Instrument("GEM GSM-19", r"Gem\W+Systems\W+GSM-19", gem.parse_gsm19),
     Instrument(
         "Geometrics G-858",
-        rb"^[ \"]*0(\W+\d+[.,]\d+){1,2}\W+\d?\d:\d\d:\d\d[.,]\d+\W+"
-        rb"\d?\d/\d?\d/ ?\d+\W+\d+[\t ,;\"]*$",
+        r"^[ \"]*0(\W+\d+[.,]\d+){1,2}\W+\d?\d:\d\d:\d\d[.,]\d+\W+"
+        r"\d?\d/\d?\d/ ?\d+\W+\d+[\t ,;\"]*$",
         geometrics.parse_g858,
     ),
 ]
@@ -51,11 +52,8 @@ def instrument_of(path: str | Path) -> Instrument | None:
     suffix = path.suffix.lower()
     if not path.is_file():
         return None
-    with path.open("rb") as file:
-        start = file.read(65_536)
-    # Without its zero bytes, UTF-16 reads as plain text.
-    text = start.replace(b"\0", b"").replace(b"\r", b"\n")
-    found = next((instrument for instrument in INSTRUMENTS if instrument.wrote(text)), None)
+    start = start_of(path)
+    found = next((instrument for instrument in INSTRUMENTS if instrument.wrote(start)), None)
     is_grid = any(path.with_suffix(header).exists() for header in (".hdr", ".bin.hdr"))
     if found is None and suffix in EXPORTS and not is_grid:
         raise InputError(f"it is {EXPORTS[suffix]}.")

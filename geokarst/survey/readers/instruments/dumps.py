@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from geokarst._core.errors import InputError
-from geokarst._core.limits import MAX_STATIONS
 from geokarst.survey.readers.tabular import numerals
+from geokarst.survey.readers.text import logged_rows
 
 NO_READINGS = "it has no readings below its header. Download it again."
 NO_FIX = "the receiver had no position"
@@ -23,9 +23,7 @@ def whole_lines(text: str) -> tuple[list[str], list[str]]:
     >>> whole_lines("1 50800.12\\n2 50800.15\\n3 508")[0]
     ['1 50800.12', '2 50800.15']
     """
-    if text.count("\n") > MAX_STATIONS:
-        raise InputError(f"it has over {MAX_STATIONS:,} rows, the limit. Split the file.")
-    *lines, last = text.replace("\0", "").rstrip("\x1a").split("\n")
+    *lines, last = logged_rows(text).split("\n")
     if not _CELLS.search(last):
         return lines, []
     if _ending(last) in map(_ending, lines[-200:]):

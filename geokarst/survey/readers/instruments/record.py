@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from geokarst._core.errors import InputError, suggest
-from geokarst._core.methods import method_named
+from geokarst._core.methods import method_named, words_of
 from geokarst._core.readings import Readings, with_facts
 from geokarst.survey.readers.dummies import blank, find_dummies
-from geokarst.survey.readers.tabular.names import split_units, words
+from geokarst.survey.readers.tabular.names import split_units
 from geokarst.survey.readers.text import read_text
 
 
@@ -76,12 +76,12 @@ class Instrument:
     """
 
     name: str
-    signature: bytes
+    signature: str
     parse: Callable[[str], Dump]
 
-    def wrote(self, start: bytes) -> bool:
+    def wrote(self, start: str) -> bool:
         """Return whether a file that starts like this is the instrument's."""
-        return bool(re.search(self.signature, start, re.IGNORECASE | re.MULTILINE))
+        return bool(re.search(self.signature, start, re.IGNORECASE | re.MULTILINE | re.ASCII))
 
     def channels(self, path: str | Path) -> list[Channel]:
         """Return the quantities that a file holds."""
@@ -122,12 +122,13 @@ class Instrument:
 
 def _choose(dump: Dump, value: str | None, hint: str) -> Channel:
     channels = dump.channels
-    wanted = words(hint if value is None else str(value))
-    named = [
-        channel
-        for channel in channels
-        if wanted in map(words, (channel.column, split_units(channel.column)[0], channel.name))
-    ]
+    wanted = "".join(words_of(hint if value is None else str(value)))
+
+    def spellings(channel: Channel) -> set[str]:
+        names = channel.column, split_units(channel.column)[0], channel.name
+        return {"".join(words_of(name)) for name in names}
+
+    named = [channel for channel in channels if wanted in spellings(channel)]
     if value is not None and not named:
         if value in dump.rows.select_dtypes("number"):
             return Channel(value, "none", split_units(value)[1] or "", value)

@@ -10,16 +10,14 @@ from geokarst.survey.readers.tabular.spellings import Spelling, fits, spellings
 
 _NUMBER = r"0+(?:[.,]0+)?"
 _HEMISPHERE = r"(?i:north|south|east|west|[NSEW])"
-_ANGLE = re.compile(
-    rf"""\s*+(?P<before>{_HEMISPHERE})?\s*+(?P<sign>[-+−–])?\s*+(?P<degrees>{_NUMBER})
+_ANGLE = rf"""(?x)
+    \s*+(?P<before>{_HEMISPHERE})?\s*+(?P<sign>[-+−–])?\s*+(?P<degrees>{_NUMBER})
     (?:(?:\s*+(?:[°º˚⁰o*:-]|deg|[dD])\s*+|\s++)(?P<minutes>{_NUMBER})
         (?:(?:\s*+(?:['′’‘´`:-]|min|(?P<lettered>[mM]))\s*+|\s++)(?P<seconds>{_NUMBER})
             \s*+(?:["″”“]|['′’´`]{{2}}|sec|(?(lettered)[sS]))?
         |\s*+(?:['′’‘´`]|min|[mM])?)
     |\s*+(?:[°º˚⁰]|deg)?)
-    \s*+(?P<after>{_HEMISPHERE})?\s*+""",
-    re.VERBOSE,
-)
+    \s*+(?P<after>{_HEMISPHERE})?\s*+"""
 _LETTERS = {"longitude": "EW", "latitude": "NS"}
 _DEGREE_DIGITS = {"longitude": 3, "latitude": 2}
 

@@ -9,6 +9,7 @@ import numpy as np
 from rasterio.crs import CRS
 
 from geokarst._core.errors import InputError, suggest
+from geokarst._core.methods import words_of
 from geokarst._core.units import metres_in
 from geokarst.survey.readers.dummies import blank, find_dummies
 from geokarst.survey.readers.tabular import places
@@ -18,9 +19,9 @@ from geokarst.survey.readers.tabular.names import (
     AXES,
     EASTWARD,
     NORTHWARD,
+    bare_key,
     role,
     split_units,
-    words,
 )
 from geokarst.survey.readers.tabular.numerals import is_number, tidy
 from geokarst.survey.readers.tabular.tables import GEOMETRY, Table
@@ -241,11 +242,11 @@ def _is_one_line(table: Table, distance: str, filled: list[str], *, chosen: bool
 
 def _matches(columns: list[str], name: str) -> list[str]:
     """Return the columns of that name: exactly, else but for case and spacing, else for units."""
-    key = "".join(words(name))
+    key = "".join(words_of(name))
     return (
         [column for column in columns if column == name]
-        or [column for column in columns if key and "".join(words(column)) == key]
-        or [column for column in columns if key and "".join(words(split_units(column)[0])) == key]
+        or [column for column in columns if key and "".join(words_of(column)) == key]
+        or [column for column in columns if key and bare_key(column) == key]
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from geokarst.survey.readers.tabular.names import words
+from geokarst._core.methods import words_of
 from geokarst.survey.readers.tabular.numerals import refusal
 from geokarst.survey.readers.tabular.spellings import Spelling, fits, spellings
 
@@ -29,17 +29,17 @@ _DATES = (
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
 
 
-def _compiled(*patterns: str) -> list[re.Pattern[str]]:
-    return [re.compile(rf"\s*{pattern}\s*", re.IGNORECASE | re.VERBOSE) for pattern in patterns]
+def _padded(*patterns: str) -> list[str]:
+    return [rf"(?ix)\s*{pattern}\s*" for pattern in patterns]
 
 
-_STAMPS = _compiled(
+_STAMPS = _padded(
     *(rf"{_WEEKDAY}{date}(?:[T_,\s]+{_CLOCK}{_SUFFIX})?" for date in _DATES),
     *(rf"{date}[T_,\s]+{_DOTTED_CLOCK}" for date in _DATES[:3]),
     *(rf"{date}[T_\s]?{_PACKED_CLOCK}{_SUFFIX}" for date in _DATES[:2]),
     *(rf"{_CLOCK}[,\s]+{date}" for date in _DATES[:3]),
 )
-_CLOCKS = _compiled(_CLOCK + _SUFFIX, _DOTTED_CLOCK)
+_CLOCKS = _padded(_CLOCK + _SUFFIX, _DOTTED_CLOCK)
 _MONTHS = (
     "jan ene gen",
     "feb fev",
@@ -78,7 +78,8 @@ class Stamps:
 
 def is_stamp(cell: object) -> bool:
     """Return whether a cell is spelt like a date, a time of day, or both."""
-    return fits(cell, *_CLOCKS, *_STAMPS)
+    # Most tables have none, and are spared compiling the patterns.
+    return bool(re.search(r"\d\D*\d", str(cell)[:200])) and fits(cell, *_CLOCKS, *_STAMPS)
 
 
 def read_stamps(column: pd.Series, *, is_clock: bool, day_first: bool | None = None) -> Stamps:
@@ -142,7 +143,7 @@ def _days_either_way(cells: Spelling) -> tuple[np.ndarray, np.ndarray]:
         days = days_since_1970(year, second, first)
         # Nobody who parts a date with points puts the month first.
         return days, days if cells.text("mark") == "." else days_since_1970(year, first, second)
-    if name := "".join(words(cells.text("month"))):
+    if name := "".join(words_of(cells.text("month"))):
         named = (n for n, starts in enumerate(_MONTHS, 1) if name.startswith(tuple(starts.split())))
         second = np.full(year.size, next(named, 0))
     days = days_since_1970(year, second, cells.number("day"))

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from geokarst._core.errors import InputError
-from geokarst._core.limits import MAX_STATIONS
+from geokarst._core.methods import words_of
 from geokarst.survey.readers.tabular import names
 from geokarst.survey.readers.tabular.layout import HEAD, column_names, find_layout, is_figure
 from geokarst.survey.readers.tabular.numerals import BLANKS, decimal_marks, is_doubtful, is_number
+from geokarst.survey.readers.text import logged_rows
 
 SPACES = " "
 LINE = "Line"
@@ -88,9 +89,7 @@ def split_table(
 
 
 def _lines(text: str) -> list[str]:
-    if text.count("\n") > MAX_STATIONS:
-        raise InputError(f"it has over {MAX_STATIONS:,} rows, the limit. Thin or split the table.")
-    text = text.replace("\0", "").rstrip("\x1a")
+    text = logged_rows(text)
     lines = (_QUOTED.sub(_on_one_line, text) if '"' in text else text).split("\n")
     if len(longest := max(lines, key=len)) > LONGEST_ROW:
         raise InputError(
@@ -166,7 +165,7 @@ def _headings(
         return [*found[:2], " ".join(found[2:])]
     for line in above:
         # Taking the columns for x, y and value could go against what the file says.
-        roles = [names.role(word) for word in names.words(line[:200])]
+        roles = [names.role(word) for word in words_of(line[:200])]
         axes = [role in names.NORTHWARD for role in roles if role in names.AXES]
         if len(set(axes)) == 2 and (axes[0] or names.has_coordinates(found)):
             raise InputError(

@@ -5,9 +5,15 @@ import re
 import numpy as np
 
 from geokarst._core.errors import InputError
+from geokarst._core.methods import words_of
 from geokarst._core.units import metres_in
 from geokarst.survey.readers.tabular.columns import lookup, readings, value_columns
-from geokarst.survey.readers.tabular.names import INSTRUMENT_HEIGHT, VOCABULARY, split_units, words
+from geokarst.survey.readers.tabular.names import (
+    INSTRUMENT_HEIGHT,
+    VOCABULARY,
+    bare_key,
+    split_units,
+)
 from geokarst.survey.readers.tabular.tables import Table
 
 
@@ -88,7 +94,7 @@ def find_column(
 def named_columns(table: Table, what: str, *, besides: str | None = None) -> list[str]:
     """Return the filled columns whose headings tell best that they hold a detail."""
     for pattern in _HEADINGS[what]:
-        named = [c for c in table.columns if c != besides and re.fullmatch(pattern, _key(c))]
+        named = [c for c in table.columns if c != besides and re.fullmatch(pattern, bare_key(c))]
         if found := [c for c in named if table.sample(c) and _can_hold(table, c, what)]:
             return found
     return []
@@ -102,7 +108,7 @@ def metres(table: Table, column: str) -> np.ndarray:
 
 def seconds(table: Table, column: str) -> np.ndarray:
     """Return a column of durations in seconds, from the unit that its heading states."""
-    units = split_units(column)[1] or (words(column) or [""])[-1]
+    units = split_units(column)[1] or (words_of(column) or [""])[-1]
     durations = readings(table, column, well_known_only=True)[0] * (seconds_in(units) or 1)
     if (durations < 0).any():
         raise InputError(f"column {column!r} has negative times. Set per to the counting time.")
@@ -114,10 +120,6 @@ def seconds_in(units: str) -> float | None:
     return next((s for name, s in _SECONDS.items() if re.fullmatch(name, units.casefold())), None)
 
 
-def _key(heading: str) -> str:
-    return "".join(words(split_units(heading)[0]))
-
-
 def _can_hold(table: Table, column: str, what: str) -> bool:
     units = split_units(column)[1]
     if what in ("height", "instrument_height"):
@@ -125,15 +127,15 @@ def _can_hold(table: Table, column: str, what: str) -> bool:
         return units is None or metres_in(units) is not None
     if what == "date":
         # A datum may be WGS 84.
-        return str(table.sample(column)[0]).strip()[:1].isdigit() or _key(column) != "datum"
+        return str(table.sample(column)[0]).strip()[:1].isdigit() or bare_key(column) != "datum"
     return True
 
 
 def _errors(table: Table, value: str | None) -> list[str]:
     """Return the columns that could hold the errors of ``value``, in its own units."""
     bare, units = split_units(value or "")
-    own = re.escape(_key(bare))
-    found = [c for c in table.columns if re.fullmatch(f"{own}{_ERROR}|{_ERROR}{own}", _key(c))]
+    own = re.escape(bare_key(bare))
+    found = [c for c in table.columns if re.fullmatch(f"{own}{_ERROR}|{_ERROR}{own}", bare_key(c))]
     # A bare "error" could be that of any of several measurements.
     others = set(value_columns(table)) - {value, *named_columns(table, "height")}
     if not found and not others - set(named_columns(table, "error")):

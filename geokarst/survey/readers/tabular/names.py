@@ -1,10 +1,10 @@
 """What a column's name says that it holds, in the languages that crews commonly write."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+from geokarst._core.methods import words_of
 from geokarst._core.units import is_length
 
 VOCABULARY = {
@@ -83,16 +83,15 @@ def split_units(name: str) -> tuple[str, str | None]:
     return (match[1], match[2]) if match and is_unit(match[2]) else (name, None)
 
 
-def words(name: str) -> list[str]:
-    """Return the words of a name, without case or accents.
+def bare_key(name: str) -> str:
+    """Return the words of a column's name run together, without its units.
 
     Examples
     --------
-    >>> words("Höhe_UTM33")
-    ['hohe', 'utm', '33']
+    >>> bare_key("Station No."), bare_key("Höhe (m)")
+    ('stationno', 'hohe')
     """
-    plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
-    return re.findall(r"[^\W\d_]+|\d+", plain.casefold())
+    return "".join(words_of(split_units(name)[0]))
 
 
 @lru_cache(maxsize=4096)
@@ -111,10 +110,8 @@ def role(name: str) -> str | None:
     bare = re.sub(r"(?i)(?<=\d)[ns]\b", "", bare)  # The N of "UTM 33N".
     bare = re.sub(r"(?i)^(l(?:at|on)[a-z]*)[\W_]+(?:[sw]|south|west)$", r"\1", bare)
     bare = re.sub(r"(?i)^(utm|gps|pos|coord)?([xyen])(utm|gps|pos|coord\w*)?$", r"\2", bare)
-    bare = re.sub(
-        r"(?<=[a-z]{2})(?=[A-Z][a-zD]*$|[A-Z][a-z]|GPS)|(?<=[A-Z]{3})(?=[A-Z][a-z]{2})", " ", bare
-    )
-    telling = [word for word in words(bare) if not _FILLER.fullmatch(word)]
+    bare = re.sub(r"(?<=[A-Z]{3})(?=[A-Z][a-z]{2})", " ", bare)  # As in "UTMEasting".
+    telling = [word for word in words_of(bare) if not _FILLER.fullmatch(word)]
     roles = [_ROLE_OF.get(word) for word in telling]
     if None in roles and telling[-1] in _KINDS_OF_ANYTHING:
         return roles[-1]

@@ -53,7 +53,8 @@ def as_text(cell: object) -> str:
 
 def is_number(cell: object) -> bool:
     """Return whether a cell is a number, with one decimal mark or the other."""
-    return any(pattern.fullmatch(tidy(cell)) for pattern in _WITH_MARK.values())
+    text = tidy(cell)
+    return bool(_WITH_MARK["."].fullmatch(text) or _WITH_MARK[","].fullmatch(text))
 
 
 def decimal_marks(cells: Iterable[object]) -> set[str]:

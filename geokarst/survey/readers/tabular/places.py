@@ -7,9 +7,10 @@ from rasterio.crs import CRS
 
 from geokarst._core.crs import LONGITUDE_LATITUDE, could_be_degrees
 from geokarst._core.errors import InputError
+from geokarst._core.methods import words_of
 from geokarst.survey.readers.dummies import blank, find_dummies
 from geokarst.survey.readers.tabular import angles
-from geokarst.survey.readers.tabular.names import role, split_units, words
+from geokarst.survey.readers.tabular.names import role, split_units
 from geokarst.survey.readers.tabular.numerals import is_number, parse, tidy
 from geokarst.survey.readers.tabular.tables import GEOMETRY, Table
 
@@ -79,7 +80,7 @@ def _angles(table: Table, column: str, axis: str) -> np.ndarray:
             values = np.copysign(abs(values) + share * np.nan_to_num(table.numbers(other)), values)
             column = other
     positive, negative = ("E", "W") if axis == "longitude" else ("N", "S")
-    if words(column)[-1:] in ([negative.lower()], ["west" if negative == "W" else "south"]):
+    if words_of(column)[-1:] in ([negative.lower()], ["west" if negative == "W" else "south"]):
         return -abs(values)
     for beside in table.columns[table.columns.index(column) + 1 :][:1]:
         letters = {tidy(cell).upper() for cell in table.sample(beside)}

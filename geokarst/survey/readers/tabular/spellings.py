@@ -51,12 +51,12 @@ class Spelling:
         return digits / 10.0 ** len(spelt.lstrip("0")[1:])
 
 
-def spellings(column: pd.Series, *patterns: re.Pattern[str], problem: str) -> Iterator[Spelling]:
+def spellings(column: pd.Series, *patterns: str, problem: str) -> Iterator[Spelling]:
     """Yield each spelling but the blanks. One that fits no pattern is refused with ``problem``.
 
     Examples
     --------
-    >>> cells, pattern = pd.Series(["9:05", "10:30", "9:45"]), re.compile(r"0+:(?P<minutes>00)")
+    >>> cells, pattern = pd.Series(["9:05", "10:30", "9:45"]), r"0+:(?P<minutes>00)"
     >>> [found.number("minutes").tolist() for found in spellings(cells, pattern, problem="")]
     [[5.0, 45.0], [30.0]]
     """
@@ -69,13 +69,13 @@ def spellings(column: pd.Series, *patterns: re.Pattern[str], problem: str) -> It
     groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     for spelt, rows in zip(distinct, groups, strict=True):
         if not is_blank(spelt):
-            matches = (pattern.fullmatch(spelt[:200]) for pattern in patterns)
+            matches = (re.fullmatch(pattern, spelt[:200]) for pattern in patterns)
             if not (match := next(filter(None, matches), None)):
                 raise refusal(column, rows[0], problem)
             yield Spelling(rows, match, characters, starts[rows])
 
 
-def fits(cell: object, *patterns: re.Pattern[str]) -> bool:
+def fits(cell: object, *patterns: str) -> bool:
     """Return whether a single cell is spelt as one of the patterns has it."""
     spelt = str(cell)[:200].translate(_ZEROS)
-    return any(pattern.fullmatch(spelt) for pattern in patterns)
+    return any(re.fullmatch(pattern, spelt) for pattern in patterns)

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from geokarst.survey.readers.paths import require_file
 from geokarst.survey.readers.tabular import names, numerals
 from geokarst.survey.readers.tabular.delimited import FORMATS, LINE, SPACES, split_table
 from geokarst.survey.readers.tabular.layout import HEAD, column_names, find_layout, is_figure
-from geokarst.survey.readers.text import read_text
+from geokarst.survey.readers.text import read_text, start_of
 
 TEXT = {".csv", ".tsv", ".tab", ".txt", ".xyz", ".dat", ".asc", ".prn"}
 SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -22,7 +22,7 @@ GEOMETRY = ("geometry x", "geometry y")
 """The columns that hold the positions of points from a vector file."""
 
 # ESRI, Surfer, GRASS, GXF and ZMap grids borrow the extensions of text tables.
-_GRID_HEADER = re.compile(rb"(?im)^\s*(ncols\s|DSAA\s|north:\s.*\s+south:|#POINTS\s*$|@.*,\s*GRID)")
+_GRID_HEADER = re.compile(r"(?im)^\s*(ncols\s|DSAA\s|north:\s.*\s+south:|#POINTS\s*$|@.*,\s*GRID)")
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";"}
 _SUMMARY = re.compile(r"(?i)(totals?|sum|summe|mean|average|mittelwert|min|max|median|count):?")
 
@@ -51,6 +51,7 @@ class Table:
     decimal: str | None = None
     customary_decimal: str | None = "."
     is_decimal_stated: bool = False
+    _samples: dict[str, list[object]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def columns(self) -> list[str]:
@@ -72,20 +73,24 @@ class Table:
 
     def sample(self, column: str) -> list[object]:
         """Return the first cells of a column that are not blank."""
-        cells = self.cells[column]
-        head = cells.head(HEAD) if cells.head(HEAD).count() else cells.dropna().head(HEAD)
-        return [cell for cell in head.dropna().tolist() if not numerals.is_blank(cell)]
+        if column not in self._samples:
+            cells = self.cells[column].dropna()
+            if cells.dtype.kind in "fiu":
+                self._samples[column] = cells.head(HEAD).tolist()
+            else:
+                head = cells[~cells.isin(numerals.BLANKS)].head(HEAD).tolist()
+                self._samples[column] = [cell for cell in head if not numerals.is_blank(cell)]
+        return self._samples[column]
 
 
 def is_table(path: str | Path) -> bool:
     """Return whether the file is a spreadsheet or a text table, and not a grid in disguise."""
     path = Path(path)
-    if path.suffix.lower() not in TEXT or not path.is_file():
-        return path.suffix.lower() in TEXT | SPREADSHEETS
-    with path.open("rb") as file:
-        start = file.read(16384)
-    is_envi = path.suffix.lower() == ".dat" and b"\0" in start and path.with_suffix(".hdr").exists()
-    return not (is_envi or _GRID_HEADER.search(start.removeprefix(b"\xef\xbb\xbf")))
+    suffix = path.suffix.lower()
+    if suffix not in TEXT:
+        return suffix in SPREADSHEETS
+    is_envi = suffix == ".dat" and path.with_suffix(".hdr").exists()
+    return not (is_envi or _GRID_HEADER.search(start_of(path)))
 
 
 def read_table(
