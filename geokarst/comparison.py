@@ -6,31 +6,29 @@ and tells what the learnt spreads give from what the readings' tolerance gives.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 import xarray as xr
 
-from geokarst import neurons
 from geokarst._core.errors import InputError
 from geokarst._core.tiling import tiles
-from geokarst._core.tiling.workspace import parallel_map
-from geokarst.holdout import baselines, metrics
-from geokarst.holdout.baselines import Learner, Scorer
+from geokarst.holdout import metrics
+from geokarst.holdout.baselines import Learner
 from geokarst.holdout.folds import Fold, spatial_folds
+from geokarst.holdout.learners import MODELS, NETWORK, Task
 from geokarst.holdout.lessons import Lesson, Teacher
 from geokarst.holdout.paper import paper_split
 from geokarst.holdout.parts import Parts
+from geokarst.holdout.second_process import begin
 from geokarst.holdout.trials import Trial, network_shares
-from geokarst.neurons import Column, Table
 from geokarst.training import TrainingSet, subset
 from geokarst.validation import FEWEST_CAVE_CELLS, FEWEST_FOLDS
 
 NORTH_SOUTH = "north/south"
 SPATIAL = "spatial folds"
-NETWORK = "Fuzzy network"
 SCAN = "Scan, no labels"
 TAUGHT_SCAN = "Scan, taught"
 JOIN = "Scan and network"
@@ -38,31 +36,6 @@ MAP_SIDE = 300
 """Cells along the side of a map, about one for each pixel of its panel."""
 HeldOut = list[list[np.ndarray]]
 """A model's scores on held-out cells, by seed by fold."""
-
-
-def _neurons(kind: neurons.Kind, *, crisp: bool = False) -> Learner:
-    def inputs(table: Table) -> Table:
-        if not crisp:
-            return table
-        return {name: Column(column.values, column.kind) for name, column in table.items()}
-
-    def learn(table: Table, is_cave: np.ndarray, seed: int) -> Scorer:
-        model = neurons.train(inputs(table), is_cave, kind=kind, seed=seed)
-        return lambda rows: model.score(inputs(rows))
-
-    return learn
-
-
-MODELS: Mapping[str, Learner] = {
-    "Classical neuron": _neurons("classical"),
-    "Heterogeneous neuron": _neurons("heterogeneous"),
-    "Fuzzy neuron, crisp inputs": _neurons("fuzzy", crisp=True),
-    "Fuzzy neuron": _neurons("fuzzy"),
-    NETWORK: _neurons("network"),
-    "Logistic regression": baselines.logistic_regression,
-    "Random forest": baselines.random_forest,
-    "Down-sampled forest": baselines.downsampled_forest,
-}
 
 
 @dataclass(frozen=True)
@@ -134,11 +107,22 @@ def compare(
     ----------
     Valdés, Belanche and Alquézar (2000), section 4.
     """
+    return begin_comparing(training, seeds, models=models, folds=folds, parts=parts)()
+
+
+def begin_comparing(
+    training: TrainingSet,
+    seeds: Iterable[int],
+    *,
+    models: Mapping[str, Learner] = MODELS,
+    folds: Mapping[str, Sequence[Fold]] | None = None,
+    parts: Parts | None = None,
+) -> Callable[[], list[Result]]:
+    """Return a function that finishes :func:`compare`. A second process can work until then."""
     folds = splits(training) if folds is None else folds
     seeds = list(seeds)
     table = training.table
     is_cave = training.cells.is_cave
-    judged = training.cells.judged
     if not seeds:
         raise InputError("a comparison needs at least one seed.")
     if not folds:
@@ -146,25 +130,36 @@ def compare(
             f"The {is_cave.sum()} cells labelled as cave are too few or too close together to hold "
             "some out, so the models cannot be compared. Label more of the cave."
         )
+    judged = training.cells.judged
+    folds = {
+        split: [replace(fold, held_out=fold.held_out[judged[fold.held_out]]) for fold in own]
+        for split, own in folds.items()
+    }
+    rows = [
+        (subset(table, fold.taught), is_cave[fold.taught], subset(table, fold.held_out))
+        for own in folds.values()
+        for fold in own
+    ]
+    tasks = [Task(learn, seed, *own) for learn, seed, own in product(models.values(), seeds, rows)]
+    trained = begin(Task.scores, tasks)
 
-    def trial(task: tuple[Learner, int, Fold]) -> np.ndarray:
-        learn, seed, fold = task
-        score = learn(subset(table, fold.taught), is_cave[fold.taught], seed)
-        return score(subset(table, fold.held_out))
+    def finish() -> list[Result]:
+        found = iter(trained())
+        by_split = {split: {name: HeldOut() for name in models} for split in folds}
+        for name, _, split in product(models, seeds, folds):
+            by_split[split][name].append([next(found) for _ in folds[split]])
+        scan = _scan_teacher(training, models, parts)
+        results = []
+        for split, scores in by_split.items():
+            if scan:
+                scores |= _scan_scores(scan, folds[split], len(seeds), scores.get(NETWORK))
+            truths = [is_cave[fold.held_out] for fold in folds[split]]
+            for name, by_seed in scores.items():
+                grades = [list(map(grade, by_fold, truths)) for by_fold in by_seed]
+                results.append(Result(split, name, *np.mean(grades, axis=1).T))
+        return results
 
-    scan = _scan_teacher(training, models, parts)
-    results = []
-    for split, whole in folds.items():
-        own = [replace(fold, held_out=fold.held_out[judged[fold.held_out]]) for fold in whole]
-        found = iter(parallel_map(trial, product(models.values(), seeds, own)))
-        scores = {name: [[next(found) for _ in own] for _ in seeds] for name in models}
-        if scan:
-            scores |= _scan_scores(scan, own, len(seeds), scores.get(NETWORK))
-        for name, by_seed in scores.items():
-            truths = [is_cave[fold.held_out] for fold in own]
-            grades = [list(map(grade, by_fold, truths)) for by_fold in by_seed]
-            results.append(Result(split, name, *np.mean(grades, axis=1).T))
-    return results
+    return finish
 
 
 def _scan_teacher(
@@ -248,6 +243,18 @@ def maps(
     seed, models, parts
         As for :func:`compare`.
     """
+    return begin_maps(training, taught, seed=seed, models=models, parts=parts)()
+
+
+def begin_maps(
+    training: TrainingSet,
+    taught: np.ndarray | None = None,
+    *,
+    seed: int = 0,
+    models: Mapping[str, Learner] = MODELS,
+    parts: Parts | None = None,
+) -> Callable[[], xr.Dataset]:
+    """Return a function that finishes :func:`maps`. A second process can work until then."""
     grid = training.anomalies.grid
     taught = training.cells.taught if taught is None else taught
     down, across = (-(-size // MAP_SIDE) for size in grid.shape)
@@ -257,23 +264,23 @@ def maps(
     coarse = replace(grid, dx=grid.dx * across, dy=grid.dy * down, shape=rows.shape)
     scored = tiles.gather([training.scored], rows.ravel(), columns.ravel()).reshape(rows.shape) == 1
     everywhere = training.anomalies.table_at(rows[scored], columns[scored])
-    table = subset(training.table, taught)
-    is_cave = training.cells.is_cave[taught]
+    labelled = subset(training.table, taught), training.cells.is_cave[taught]
+    tasks = [Task(learn, seed, *labelled, everywhere) for learn in models.values()]
+    trained = begin(Task.scores, tasks) if scored.any() else lambda: [np.empty(0)] * len(tasks)
 
     def on_map(scores: np.ndarray) -> xr.DataArray:
         caveness = np.full(scored.shape, np.nan, np.float32)
         caveness[scored] = scores
         return coarse.wrap(caveness)
 
-    def draw(learn: Learner) -> xr.DataArray:
-        return on_map(learn(table, is_cave, seed)(everywhere) if scored.any() else np.empty(0))
+    def finish() -> xr.Dataset:
+        of_scan = {}
+        if scan := _scan_teacher(training, models, parts):
+            positions = np.arange(training.cells.rows.size)[taught]
+            for name, lesson in _scan_lessons(scan, positions).items():
+                z = np.fmax(scan.scan_at(lesson, rows[scored], columns[scored]), 0)
+                of_scan[name] = z / z.max(initial=1e-6)
+        found = dict(zip(models, trained(), strict=True)) | of_scan
+        return xr.Dataset({name: on_map(scores) for name, scores in found.items()})
 
-    drawn = dict(zip(models, parallel_map(draw, models.values()), strict=True))
-    if scan := _scan_teacher(training, models, parts):
-        positions = np.arange(training.cells.rows.size)[taught]
-        for name, lesson in _scan_lessons(scan, positions).items():
-            z = scan.score(lesson, rows[scored], columns[scored], {}).z
-            assert z is not None
-            z = np.fmax(z, 0)
-            drawn[name] = on_map(z / z.max(initial=1e-6))
-    return xr.Dataset(drawn)
+    return finish

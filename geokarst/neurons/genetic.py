@@ -61,7 +61,7 @@ def select(errors: np.ndarray, random: np.random.Generator) -> np.ndarray:
     The average individual expects one child and the best ``SCALING``, or fewer if the worst would
     otherwise expect less than none (Goldberg's rule).
     """
-    lead = errors.mean() - errors
+    lead = errors.sum() / len(errors) - errors
     children = 1 + lead / max(lead.max() / (SCALING - 1), -lead.min(), 1e-12)
     pointers = random.permutation(len(errors)) + random.random()
     return np.searchsorted(children.cumsum()[:-1], pointers)
@@ -80,17 +80,21 @@ def fit_neuron(
         return Similarities(weights=(), neurons=(Neuron(weights=()),), curvature=kernel.CURVATURE)
     lowest, highest = np.array([variable.span for variable in variables]).T
     ranges = highest - lowest
-    discrete = np.array([variable.kind != "continuous" for variable in variables])
+    continuous = np.array([variable.kind == "continuous" for variable in variables])
+    discrete = ~continuous
+    reaches = ranges + discrete  # the last class gets a whole step too
     spreads = np.where([variable.kind == "nominal" for variable in variables], 0, ranges)
 
     def decode(genes: np.ndarray) -> np.ndarray:
+        """Return ``(low, high, left, right)`` by individual by variable."""
         genes = genes.reshape(len(genes), len(variables), -1)
-        centres = lowest + genes[..., 0] * (ranges + discrete)
+        centres = lowest + genes[..., 0] * reaches
+        np.floor(centres, out=centres, where=discrete)
         corners = np.empty((*centres.shape, 4))
-        corners[..., :2] = np.where(discrete, np.floor(centres), centres)[..., None]
-        corners[..., 2:] = spreads[:, None]
-        if fuzzy:
-            corners[..., 2:] *= np.where(discrete[:, None], 1, 1 - genes[..., 1:])
+        corners[..., 0] = corners[..., 1] = centres
+        for side in (1, 2):
+            narrowing = genes[..., side] * continuous if fuzzy else 0
+            corners[..., 1 + side] = spreads * (1 - narrowing)
         return corners
 
     # The whole population's weights are in one list, which each generation overwrites.
