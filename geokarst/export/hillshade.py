@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from geokarst._core.cog import mean_of_measured
 from geokarst._core.grid import Grid, metres_per_unit
 from geokarst._core.tiling.summary import overview
 from geokarst._core.units import metres_in
@@ -39,6 +40,5 @@ def hillshade(site: Site) -> xr.DataArray:
 def _rise(heights: np.ndarray) -> np.ndarray:
     """Return the step from row to row: centred, or one-sided beside an edge or a gap."""
     steps = np.diff(heights, axis=0, prepend=heights[:1] * np.nan, append=heights[:1] * np.nan)
-    # These two skip a NaN, so the mean of what they give is of the measured steps.
-    mean = (np.fmin(steps[:-1], steps[1:]) + np.fmax(steps[:-1], steps[1:])) / 2
+    mean = mean_of_measured(steps[:-1], steps[1:])
     return np.where(np.isnan(mean), 0, mean)

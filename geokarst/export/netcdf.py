@@ -49,15 +49,15 @@ def _write(anomalies: Anomalies, maps: xr.Dataset | None, path: Path) -> None:
         file.settings = json.dumps(settings)
         _write_coordinates(file, grid)
         for name, layer, attrs in _variables(anomalies, maps):
-            counts = layer.dtype == np.uint8
+            dtype = tiles.stored_type(layer.dtype)
             variable = file.createVariable(
                 name,
-                np.uint8 if counts else tiles.float_type(layer.dtype),
+                dtype,
                 ("y", "x"),
                 compression="zlib",
                 complevel=1,
                 chunksizes=chunks,
-                fill_value=False if counts else np.nan,
+                fill_value=False if dtype == np.uint8 else np.nan,
                 # Each variable would otherwise hold megabytes until the file is closed.
                 chunk_cache=1,
             )

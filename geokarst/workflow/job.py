@@ -16,7 +16,7 @@ from geokarst._core import progress
 from geokarst._core.compiling import announcing_compiling
 from geokarst._core.numerics.threads import one_blas_thread
 from geokarst._core.tiling import workspace
-from geokarst.geotiff import GDAL_SETTINGS, write_geotiff
+from geokarst.geotiff import GDAL_CACHE, write_geotiff
 from geokarst.workflow.folder import Draft, results_folder
 
 
@@ -74,7 +74,7 @@ def job(
             space = replace(space, cluster=stack.enter_context(connect(scheduler, draft.scratch)))
         stack.enter_context(workspace.using(space))
         stack.enter_context(announcing_compiling())
-        stack.enter_context(rasterio.Env(**GDAL_SETTINGS))
+        stack.enter_context(rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE))
         # The tiles already fill the cores.
         stack.enter_context(one_blas_thread())
         started = Job(draft, stack.enter_context(workspace.executor()))

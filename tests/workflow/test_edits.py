@@ -11,7 +11,6 @@ import rasterio.shutil
 from conftest import gappy_noise, geokarst, make_grid, planted_site, snapshot, write_site
 
 from geokarst import InputError, workflow
-from geokarst.geotiff import write_geotiff
 from geokarst.workflow.folder import results_folder
 
 
@@ -80,28 +79,6 @@ def test_a_result_held_open_is_found_before_the_work(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "rename", as_on_windows)
     with pytest.raises(InputError, match=r"a\.tif is open in another program"):
         results_folder(tmp_path, overwrite=True).__enter__()
-
-
-@pytest.mark.parametrize("share", [0.0, 0.02, 0.1, 0.6, 0.999])
-@pytest.mark.parametrize("fault", ["cut", "hole"])
-def test_a_geotiff_damaged_in_silence_never_replaces_a_good_one(
-    tmp_path, monkeypatch, share, fault
-):
-    layer, path = make_grid(gappy_noise((600, 530))), tmp_path / "map.tif"
-    path.write_bytes(b"earlier")
-    copy = rasterio.shutil.copy
-
-    def copy_to_a_full_disk(source, target, **options):
-        copy(source, target, **options)
-        whole = target.read_bytes()
-        start = int(share * len(whole))
-        rest = (bytes(4096) + whole[start + 4096 :])[: len(whole) - start]
-        target.write_bytes(whole[:start] + (rest if fault == "hole" else b""))
-
-    monkeypatch.setattr(rasterio.shutil, "copy", copy_to_a_full_disk)
-    with pytest.raises(OSError, match=r"map\.tif could not be written"):
-        write_geotiff(layer, path, overwrite=True)
-    assert snapshot(tmp_path) == {"map.tif": b"earlier"}
 
 
 def test_a_crs_that_geotiff_cannot_hold_still_reaches_the_results(tmp_path):

@@ -45,6 +45,11 @@ def float_type(*dtypes: DTypeLike) -> np.dtype:
     return np.result_type(np.float32, *dtypes)
 
 
+def stored_type(dtype: DTypeLike) -> np.dtype:
+    """Return the type that files hold a grid in: floats, but bytes for counts and shades."""
+    return np.dtype(np.uint8) if dtype == np.uint8 else float_type(dtype)
+
+
 def read(values: Values, window: Window, halo: tuple[int, int] = (0, 0)) -> np.ndarray:
     """Return a window and a halo of rows and columns around it, as floats; do not modify it.
 
