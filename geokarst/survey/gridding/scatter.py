@@ -16,12 +16,13 @@ from geokarst._core.tiling import tiles
 from geokarst._core.tiling.workspace import parallel_map
 from geokarst.survey.gridding import spline
 from geokarst.survey.gridding.delaunay import kernel, triangulate
+from geokarst.survey.gridding.slopes import ends_of
 from geokarst.survey.gridding.triangles import Spacing
 
 TILE = 400
 """Cells along a tile. Triangulating is faster, and takes less memory, in small pieces."""
 SOFTENING = 0.4
-"""Of the distance between lines. See :func:`spline.fit`."""
+"""Of the distance between lines. See :func:`slopes.find_slopes`."""
 
 
 def interpolate(points: np.ndarray, values: np.ndarray, grid: Grid, spacing: Spacing) -> np.ndarray:
@@ -37,7 +38,7 @@ def interpolate(points: np.ndarray, values: np.ndarray, grid: Grid, spacing: Spa
     for window, block in zip(windows, parallel_map(surface.tile, windows), strict=True):
         if block is not None:
             result[window] = block
-    # Rounding must not take a cell beyond the readings.
+    # Not even a smooth crest may pass all of the readings.
     return np.clip(result, values.min(), values.max(), out=result)
 
 
@@ -116,7 +117,7 @@ def _outline(blank: np.ndarray, knots: spline.Knots, reach: np.ndarray) -> np.nd
     """
     known = np.c_[knots.places, knots.slopes, knots.values, knots.low, knots.high]
     alone = np.unique(blank[blank < len(known)])
-    start, stop = spline.edges_of(blank, len(known))
+    start, stop = ends_of(blank, len(known))
     length = np.hypot(*(knots.places[stop] - knots.places[start]).T)
     count = np.where(length <= 1.25 * np.minimum(reach[start], reach[stop]), 8 * length, 0)
     count = count.astype(int)

@@ -9,7 +9,7 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rasterio.crs import CRS
-from scipy.interpolate import LinearNDInterpolator
+from scipy.interpolate import LinearNDInterpolator, RBFInterpolator
 from scipy.spatial import Delaunay, KDTree
 
 from geokarst._core.errors import InputError
@@ -215,6 +215,33 @@ def test_spike_does_not_ring():
     layer = gridded(xy, values).layer
     assert layer.min() == 0
     assert 500 < layer.max() <= 1000
+
+
+@pytest.mark.parametrize("xy", [scattered(900), lines(5, 20, 30, 0.5)], ids=["scattered", "lines"])
+def test_smooth_field_is_as_accurate_as_a_thin_plate(xy):
+    def waves(x, y):
+        return np.sin(x / 40 + y / 90) + np.cos(x / 70 - y / 50)
+
+    layer = gridded(xy, waves(*xy)).layer
+    x, y = np.meshgrid(layer.x, layer.y)
+    inner = np.hypot(x - xy[0].mean(), y - xy[1].mean()) < 70
+    truth = waves(x[inner], y[inner])
+    plate = RBFInterpolator(xy.T, waves(*xy))(np.c_[x[inner], y[inner]])
+    assert np.std(layer.values[inner] - truth) < 1.1 * np.std(plate - truth)
+
+
+@pytest.mark.parametrize("xy", [scattered(900), lines(3, 20, 30, 0.5)], ids=["scattered", "lines"])
+@pytest.mark.parametrize("width", [3, 8, 15, 25])
+@pytest.mark.parametrize("shape", ["bell", "step"])
+def test_anomaly_gains_no_moat_or_rim(xy, width, shape):
+    east, north = xy - xy.mean(axis=1)[:, None]
+    bell = np.exp(-(east**2 + north**2) / (2 * width**2))
+    values = bell if shape == "bell" else (1 + np.tanh((east + north / 3) / width)) / 2
+    # Far readings beyond the anomaly's range, so that the range of them all does not hold it.
+    values[[east.argmin(), east.argmax()]] = -5, 5
+    layer = gridded(xy, values).layer
+    near = layer.where(np.hypot(layer.y - xy[1].mean(), layer.x - xy[0].mean()) < 90)
+    assert -0.01 < near.min() < near.max() < 1.01
 
 
 def test_noise_along_lines_does_not_grow_between_them():
