@@ -1,5 +1,6 @@
 """Name, parse and convert between coordinate reference systems."""
 
+import math
 import re
 from contextlib import suppress
 from functools import lru_cache
@@ -10,7 +11,7 @@ from rasterio.crs import CRS
 from rasterio.errors import CRSError
 
 from geokarst._core.errors import InputError
-from geokarst._core.grid import Bounds
+from geokarst._core.grid import Bounds, metres_per_unit
 
 if TYPE_CHECKING:
     import pyproj
@@ -86,6 +87,15 @@ def vertical_unit(crs: CRS | None) -> str:
     if not (crs and re.search(r"VERT_?CS|VERTCRS|CS\[\w+,3\]", crs.to_wkt())):
         return ""
     return str(_in_pyproj(crs.to_wkt()).axis_info[-1].unit_name)
+
+
+def unit_scale(unit: float | None, crs: CRS | None) -> float:
+    """Return the factor that takes coordinates in a stated unit to the unit of ``crs``."""
+    if unit is None or (crs and crs.is_geographic):
+        return 1.0
+    scale = unit / metres_per_unit(crs)
+    # "ft" stands for whichever foot the CRS uses.
+    return 1.0 if math.isclose(scale, 1, rel_tol=1e-5) else scale
 
 
 def transformer(source: CRS, target: CRS, *, roughly: bool = False) -> "pyproj.Transformer":

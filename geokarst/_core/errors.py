@@ -1,6 +1,6 @@
 """The error for a user's mistake, and the wording that such errors share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -35,3 +35,15 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(name.casefold(), spelling, n=1):
         return f"Did you mean {spelling[nearest[0]]!r}?"
     return f"Choose from {', '.join(map(repr, spelling.values()))}."
+
+
+def listed(values: Sequence[object], most: int = 12, *, quoted: bool = True) -> str:
+    """Return the first of some values, and how many more there are.
+
+    Examples
+    --------
+    >>> listed(["B1", "B2", "B3"], 2)
+    "'B1', 'B2' and 1 more"
+    """
+    shown = ", ".join(f"{value!r:.40}" if quoted else str(value) for value in values[:most])
+    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")

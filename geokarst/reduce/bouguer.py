@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from geokarst._core.errors import InputError
+from geokarst._core.errors import InputError, listed
 from geokarst._core.readings import Readings, noted
 from geokarst.reduce.corrections import corrected, in_degrees, milligal, recorded, started, usable
 
@@ -72,8 +72,8 @@ def station_heights(readings: Readings) -> np.ndarray:
         names = (
             lacking["station"] if "station" in lacking else lacking["x"].map("x = {:.9g}".format)
         )
-        listed = ", ".join(map(str, names.unique()[:10]))
-        raise InputError(f"these stations have no height: {listed}. Give each one.")
+        shown = listed(list(names.unique()), 10, quoted=False)
+        raise InputError(f"these stations have no height: {shown}. Give each one.")
     return heights.fillna(heights.median()).to_numpy(float)
 
 

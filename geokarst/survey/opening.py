@@ -14,7 +14,7 @@ from geokarst.survey.readers import formats, mosaic
 from geokarst.survey.readers.formats.raster import Raster
 from geokarst.survey.readers.readings import readings_of
 from geokarst.survey.readers.sections import is_section, read_sections
-from geokarst.survey.readers.table_readings import TableKeys
+from geokarst.survey.readers.table_keys import TableKeys
 from geokarst.survey.readers.tabular.tables import Table, is_table
 from geokarst.survey.recipe import LayerSection
 from geokarst.survey.recipe.layers import REDUCTION_KEYS
@@ -64,7 +64,7 @@ class Reader:
 def _open_stations(files: LayerFiles) -> Readings:
     return readings_of(
         files.paths,
-        files.section,
+        dict(files.section),
         positions=files.positions,
         base=files.section.base,
         hint=files.name,
@@ -79,6 +79,10 @@ def _are_tiles(files: LayerFiles) -> bool:
     if len(files.paths) == 1 or (has_table_keys and not formats.is_grid(files.paths[0])):
         return False
     return mosaic.are_tiles(files.paths)
+
+
+def _open_tiles(files: LayerFiles) -> Raster:
+    return mosaic.open_mosaic(files.paths, files.section.band, classes=files.settings.is_classes)
 
 
 def _is_shapes(files: LayerFiles) -> bool:
@@ -109,7 +113,7 @@ READERS = [
         "a set of tiles",
         frozenset({"band"}),
         _are_tiles,
-        lambda files: mosaic.open_mosaic(files.paths, files.section.band),
+        _open_tiles,
     ),
     Reader(
         "a grid",

@@ -18,27 +18,11 @@ from pydantic import (
 
 from geokarst._core.errors import InputError, suggest
 from geokarst._core.grid import CLASS_KINDS
-from geokarst._core.methods import METHODS, Sign, method_named, words_of
+from geokarst._core.methods import METHODS, Sign, method_named, names_heights
 from geokarst._core.numerics.kernel import Kernel
 from geokarst._core.schema import Schema, parse
 from geokarst.derive.rules import Derivation
 from geokarst.fuzzify import Tolerance
-
-_HEIGHT_WORDS = {
-    *("topography", "topo", "dem", "dtm", "dsm", "dgm", "mnt", "mdt", "dmr", "lidar", "srtm"),
-    *("elev", "elevation", "elevations", "height", "heights", "altitude", "terrain", "relief"),
-    *("dhm", "dmv", "dmt", "mde", "nmt", "ahn", "alti", "swissalti", "gdem", "glo", "altimetry"),
-    *("topografia", "topografía", "topographie", "elevación", "elevacion", "höhe", "hoehe"),
-    *("gelände", "gelaende"),
-}
-_MADE_FROM_HEIGHTS = {
-    *("slope", "aspect", "curvature", "roughness", "ruggedness", "hillshade", "shade", "shaded"),
-    *("wetness", "twi", "tpi", "index", "relative", "local", "residual", "anomaly", "depth"),
-    *("diff", "difference", "change", "correction", "corrected", "intensity", "density", "class"),
-    *("canopy", "vegetation", "instrument", "sensor", "antenna", "error", "distance"),
-    *("corr", "svf", "openness", "tri", "lrm", "gradient", "std", "flow", "flowacc", "sinks"),
-    *("chm", "ndvi", "flight", "bedrock", "table"),
-}
 
 
 def _degree(value: Any) -> int | None:
@@ -62,18 +46,6 @@ def _method(name: str) -> str:
     if key not in (*METHODS, "none"):
         raise InputError(f"there is no method {name!r}. {suggest(name, [*METHODS, 'none'])}")
     return key
-
-
-def names_heights(name: str) -> bool:
-    """Return whether a layer's name says that it holds the height of the ground.
-
-    Examples
-    --------
-    >>> [names_heights(name) for name in ("lidar", "DEM_1m", "dem_slope", "sp_topo", "demo")]
-    [True, True, False, False, False]
-    """
-    words = set(words_of(name))
-    return bool(words & _HEIGHT_WORDS) and not (words & _MADE_FROM_HEIGHTS or method_named(name))
 
 
 def lower_case(value: Any) -> Any:

@@ -128,6 +128,14 @@ def test_resampling_invents_no_class(tmp_path):
     assert set(np.unique(gk.open_survey(recipe).rock)) == {0, 7, 14}
 
 
+def test_tiles_of_classes_on_other_cells_invent_no_class(tmp_path):
+    codes = np.tile([1.0, 9.0], (6, 3))
+    make_grid(codes, dx=10, dy=10).rio.to_raster(tmp_path / "rock_a.tif")
+    make_grid(codes, dx=25, dy=25, west=360_060).rio.to_raster(tmp_path / "rock_b.tif")
+    (tmp_path / "survey.toml").write_text('[layers.rock]\npath = "rock_*.tif"\nkind = "nominal"')
+    assert set(np.unique(gk.open_survey(tmp_path).rock.fillna(1))) == {1, 9}
+
+
 def test_a_mask_blanks_the_ground_outside_it(tmp_path):
     inside = np.zeros((10, 12), "uint8")
     inside[2:7, 3:5] = 1

@@ -7,7 +7,8 @@ from pydantic import BeforeValidator, Field, model_validator
 from geokarst._core.errors import InputError
 from geokarst._core.schema import Schema
 from geokarst.derive.rules import Length, Number
-from geokarst.survey.recipe.values import Column, CrsText, File, PegRows
+from geokarst.survey.readers.table_keys import Column
+from geokarst.survey.recipe.values import CrsText, File, PegRows
 
 Value = str | bool | int | float
 Where = Annotated[dict[str, Value | list[Value]], Field(min_length=1)]

@@ -2,18 +2,13 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from geokarst._core.errors import InputError
 from geokarst._core.schema import Schema, parse
 from geokarst.derive.rules import Derivation, Number
-from geokarst.survey.readers.table_readings import TableKeys
-from geokarst.survey.recipe.values import Column, CrsText, File, PegRows
+from geokarst.survey.readers.table_keys import Column, TableKeys
+from geokarst.survey.recipe.values import CrsText, File, PegRows
 from geokarst.survey.settings import (
     CaveIs,
     Cutoff,

@@ -14,7 +14,7 @@ def _as_typed(value: Any) -> Any:
     return str(value) if type(value) is int or isinstance(value, date) else value
 
 
-Words = Annotated[str, BeforeValidator(_as_typed), Field(max_length=300)]
+Line = Annotated[str, BeforeValidator(_as_typed), Field(max_length=300)]
 
 
 class ReportSection(Schema):
@@ -28,9 +28,9 @@ class ReportSection(Schema):
         A Markdown file.
     """
 
-    client: Words | None = None
-    project: Words | None = None
-    author: Words | None = None
-    reference: Words | None = None
+    client: Line | None = None
+    project: Line | None = None
+    author: Line | None = None
+    reference: Line | None = None
     logo: File | None = None
     text: File | None = None

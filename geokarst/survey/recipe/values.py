@@ -2,11 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-)
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from geokarst._core.crs import parse_crs
 from geokarst.derive.rules import Length, Number
@@ -19,9 +15,6 @@ def _check_crs(text: str) -> str:
 
 _as_text = BeforeValidator(lambda value: str(value) if type(value) is int else value)
 CrsText = Annotated[str, _as_text, AfterValidator(_check_crs)]
-Column = Annotated[
-    str, BeforeValidator(lambda name: str(name) if type(name) in (int, float) else name)
-]
 File = Annotated[str, Field(min_length=1)]
 Spacing = Annotated[
     tuple[Length, Length],
