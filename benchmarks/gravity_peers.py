@@ -8,11 +8,16 @@ import io
 import logging
 import math
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
 import geokarst as gk
+from geokarst.scan.layers import Layer
+from geokarst.scan.noise import Whitened, learn
 from geokarst.synthetic.gravity import READING_NOISE, ROCK, SPACING, GravityPlot
 
 Estimate = tuple[float, float, float, float]
@@ -25,6 +30,31 @@ def lowest_point(plot: GravityPlot) -> Estimate:
     residual = gk.processing.process(plot.survey[["gravity"]]).signals["gravity"]
     lowest = residual.isel(residual.argmin(...))
     return float(lowest["x"]), float(lowest["y"]), math.nan, math.nan
+
+
+def ideal(plot: GravityPlot) -> Estimate:
+    """The likeliest place, to an observer who is told all but the void's own place and size.
+
+    It learns the noise from the ground without the void, and knows the generator's ranges of
+    depth, strength and place. No method that sees only the readings should do better.
+    """
+    gravity, void = plot.survey["gravity"], plot.voids[0]
+    places = np.stack(np.meshgrid(gravity["x"], gravity["y"]), axis=-1).reshape(-1, 2)
+    corner = places.min(axis=0)
+    readings = gravity.to_numpy().ravel()
+    layer = Layer("gravity", "gravity", -1, places - corner, readings, 0 * readings, SPACING)
+    white = Whitened(layer, learn(replace(layer, values=readings - void.gravity(*places.T))))
+    axes = [np.arange(15, extent - 14, SPACING / 4) for extent in np.ptp(places, axis=0)]
+    centres = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+    squared = cdist(centres, layer.places, "sqeuclidean")
+    logs = []
+    for depth in np.arange(7, 16, 2):
+        anomalies = white(-(depth**3) / (squared + depth**2) ** 1.5)
+        matched, energy = anomalies @ white.readings, (anomalies**2).sum(axis=1)
+        logs += [peak * matched - peak**2 * energy / 2 for peak in np.arange(27.5, 60, 5)]
+    chances = softmax(logs).sum(axis=0)
+    x, y = corner + centres[((cdist(centres, centres) <= 5) @ chances).argmax()]
+    return x, y, math.nan, math.nan
 
 
 def euler(plot: GravityPlot, height: float, reach: float) -> Estimate:

@@ -82,7 +82,11 @@ def plots(options: argparse.Namespace) -> None:
     for rockhead in ROCKHEADS:
         full = [plot_of(seed, rockhead=rockhead) for seed in options.range]
         lowest = [timed(peers.lowest_point, plot) for plot in full]
-        rows = {"Lowest point of the filtered residual": accuracy(full, lowest) + [""] * 4}
+        ideal = [timed(peers.ideal, plot) for plot in full]
+        rows = {
+            "Lowest point of the filtered residual": accuracy(full, lowest) + [""] * 4,
+            "The best possible from gravity alone": accuracy(full, ideal) + [""] * 4,
+        }
         for name, layers in [("Scan", ALONE), ("Scan, with conductivity", BOTH)]:
             found = [timed(sources_in, plot, layers) for plot in full]
             firsts = [(sources[0], seconds) for sources, seconds in found]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
@@ -19,6 +20,8 @@ MISSHAPEN = 0.015
 SHALLOWEST = 0.4
 """In station spacings."""
 _NUDGE = 0.02
+_ROWS = [((-0.3, 0.3), 0, 12), ((-0.36, 0, 0.36), 5, 18)]
+"""Where chambers start along a passage, and the lengths in depths at which they are tried."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +177,7 @@ def _linearised(
 def fit(views: Sequence[View], start: Body, depths: Depths, *, split: bool) -> list[Shaped]:
     """Return the chamber or passage that fits best near a start.
 
-    With ``split``, a chamber is also tried as a passage, and a passage as two chambers.
+    With ``split``, a chamber is also tried as a passage, and a passage as a row of chambers.
     """
     if profile := profile_at(views[0].white.layer, start):
         return _fit_on_profile(views, start, depths, *profile, split=split)
@@ -192,14 +195,27 @@ def fit(views: Sequence[View], start: Body, depths: Depths, *, split: bool) -> l
     gain = as_passage - (1 + MISSHAPEN) * as_chamber
     if passage.length < SHORTEST * passage.depth or gain < PASSAGE_COST / 2:
         return [Shaped(chamber)]
-    if split and passage.length < 6 * passage.depth:
-        ends = passage.centre + 0.6 * (passage.ends - passage.centre)
-        pair, as_pair = refine(views, [Body(x, y, passage.depth) for x, y in ends], depths)
-        if as_pair > max(as_passage + 2, as_chamber + 2 * PASSAGE_COST) and _distinct(views, pair):
-            return [Shaped(body) for body in pair]
+    if split and (row := _row_of_chambers(views, passage, as_passage, as_chamber, depths)):
+        return [Shaped(body) for body in row]
     if gain < 1.5 * PASSAGE_COST:
         return [Shaped(chamber, passage)]
     return [Shaped(passage, chamber if gain < 2 * PASSAGE_COST else None)]
+
+
+def _row_of_chambers(
+    views: Sequence[View], passage: Body, as_passage: float, as_chamber: float, depths: Depths
+) -> list[Body]:
+    """Return the two or three chambers that explain more χ² than a passage does, if any."""
+    best: list[Body] = []
+    least = max(as_passage + 2, as_chamber + 2 * PASSAGE_COST)
+    for shares, shortest, longest in _ROWS:
+        if shortest <= passage.length / passage.depth < longest:
+            places = passage.centre + np.outer(shares, passage.length * passage.direction)
+            row, as_row = refine(views, [Body(x, y, passage.depth) for x, y in places], depths)
+            as_row -= 2 * PASSAGE_COST * (len(row) - 2)
+            if as_row > least and _distinct(views, row):
+                best, least = row, as_row
+    return best
 
 
 def _fit_on_profile(
@@ -234,8 +250,10 @@ def _fit_on_profile(
     return [Shaped(*both) for both in zip(passages, chambers, strict=True)]
 
 
-def _distinct(views: Sequence[View], pair: Sequence[Body]) -> bool:
-    """Return whether two bodies lie far enough apart to be drilled as two, and both show."""
-    first, second = pair
-    apart = first.distance(second.centre) > 1.2 * (first.depth + second.depth) / 2
-    return bool(apart) and all(sum(view.z(body) for view in views) > 2 for body in pair)
+def _distinct(views: Sequence[View], row: Sequence[Body]) -> bool:
+    """Return whether bodies lie far enough apart to be drilled one by one, and all show."""
+    apart = all(
+        first.distance(second.centre) > 1.2 * (first.depth + second.depth) / 2
+        for first, second in combinations(row, 2)
+    )
+    return apart and all(sum(view.z(body) for view in views) > 2 for body in row)

@@ -163,6 +163,14 @@ def test_voids_25_m_apart_are_two_clear_targets(depth, radius):
     assert offset(east, 55, 40) < 3
 
 
+@pytest.mark.parametrize("places", [(40, 72), (30, 55, 80)])
+def test_shallow_voids_in_a_row_are_not_one_passage(places):
+    grid, x, y = ground(shape=(16, 30), swell=1)
+    found = clear(search(plus(grid, sum(sphere(x, y, east, 40, 9, 3.6) for east in places))))
+    assert [source.shape for source in found] == ["chamber"] * len(places)
+    assert all(min(offset(source, east, 40) for source in found) < 2 for east in places)
+
+
 @pytest.mark.parametrize("slip", [-30, -300, -30_000])
 def test_one_bad_reading_is_no_void_and_hides_none(chamber, slip):
     grid = chamber[0].copy()
