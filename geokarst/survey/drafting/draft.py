@@ -57,14 +57,19 @@ def _draft(found: Inventory) -> Page:
     crs = shared[0] if shared else None
     grid = locating.place_layers(found, crs)
     if grid is None:
-        reasons = {c.file: c.left_out for c in reversed(found.candidates)} | found.unused
+        reasons = {layer.file: layer.left_out for layer in reversed(found.candidates)}
+        reasons |= found.unused
         raise InputError(
             "no grid or station table in it can be a layer. Add the survey's readings.",
             *(printable(f"{file}: {reason}") for file, reason in sorted(reasons.items())[:20]),
         )
     _write_crs(page, grid, shared)
     has_fields = any(map(layering.is_field, found.layers))
-    dems = {c: math.prod(c.grid.spacing) for c in found.layers if c.grid and "dem" in c.topics}
+    dems = {
+        layer: math.prod(layer.grid.spacing)
+        for layer in found.layers
+        if layer.grid and "dem" in layer.topics
+    }
     dem = min(dems, key=dems.__getitem__, default=None)
     for layer in found.layers:
         reducing.advise(layer)
@@ -102,8 +107,9 @@ def _write_layer(page: Page, found: Inventory, layer: Candidate, *, keep_heights
     subject += f" ({layer.part})" if layer.part else ""
     if layer.left_out:
         page.guess(f"{subject} is left out: {layer.left_out}")
-    for guess in () if layer.left_out else layer.guesses:
-        page.guess(f"{subject}: {guess}")
+    else:
+        for guess in layer.guesses:
+            page.guess(f"{subject}: {guess}")
     if keep_heights:
         page.comment("With no geophysics, the height itself is evidence, so it is left as it is.")
         layer.keys |= {"trend": False, "cutoff": False}
@@ -127,7 +133,8 @@ def _path_of(found: Inventory, files: list[str]) -> str | list[str]:
 
 def _write_derived(page: Page, found: Inventory, dem: Candidate | None, grid: Grid) -> None:
     taken = {candidate.name for candidate in found.candidates}
-    terrain = [p for p in proposals.terrain(dem, grid) if p.name not in taken] if dem else []
+    suited = proposals.terrain(dem, grid) if dem else ()
+    terrain = [proposal for proposal in suited if proposal.name not in taken]
     if terrain:
         page.gap()
         page.comment("The terrain shows karst through its hollows and breaks of slope.")
@@ -138,7 +145,8 @@ def _write_derived(page: Page, found: Inventory, dem: Candidate | None, grid: Gr
                 f"{keys['from']} is used raw, since the direction walked is unknown. If it is VLF "
                 "in-phase, set its bearing, or switch on its Fraser filter in the recipe."
             )
-        page.comment(f"GUESS: {note}" if keys["derive"] == "fraser" else note)
+            note = f"GUESS: {note}"
+        page.comment(note)
         page.layer(layering.free_name(name, taken), keys, off=offered)
 
 

@@ -3,10 +3,12 @@
 import re
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
+import shapely
 
 from geokarst._core.errors import InputError
 from geokarst._core.methods import words_of
@@ -164,14 +166,11 @@ def join_days(found: Inventory) -> None:
         first = days[0]
         files = [day.file for day in days]
         guesses = [f"these {len(files)} files are one survey.", *first.guesses]
-        joined = Candidate(files, first.keys, first.part, first.topics, guesses=guesses)
-        joined.method = first.method
-        joined.name = first.name
-        joined.offers = first.offers
+        joined = replace(first, files=files, guesses=guesses)
         _reopen(found, joined)
         if not joined.left_out:
-            found.candidates = [joined if c is first else c for c in found.candidates]
-            found.candidates = [c for c in found.candidates if c not in days]
+            found.candidates[found.candidates.index(first)] = joined
+            found.candidates = [other for other in found.candidates if other not in days]
 
 
 def _is_one_survey(days: list[Candidate]) -> bool:
@@ -187,9 +186,6 @@ def _is_one_survey(days: list[Candidate]) -> bool:
         return False
     if re.search(r"\b(day|line|profile|part|block)\b", stem_without_numbers(first.file)):
         return True
-    for one, other in combinations(map(extent_of, tables), 2):
-        wide = min(one[2], other[2]) - max(one[0], other[0])
-        high = min(one[3], other[3]) - max(one[1], other[1])
-        if min(wide, high) > 0 and 2 * wide * high > (one[2] - one[0]) * (one[3] - one[1]):
-            return False
-    return True
+    extents = [shapely.box(*extent_of(table)) for table in tables]
+    pairs = combinations(extents, 2)
+    return not any(2 * one.intersection(other).area > one.area for one, other in pairs)

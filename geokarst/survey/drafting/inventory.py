@@ -8,6 +8,8 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+import shapely
+
 from geokarst._core.errors import InputError
 from geokarst._core.files import RECORD
 from geokarst._core.limits import MAX_LAYERS
@@ -88,14 +90,13 @@ def _walk(folder: Path) -> Iterator[Path]:
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
         paths = (here / name for name in sorted(files) if not name.startswith((".", "~$")))
         # A link to nowhere is kept, so that it is reported.
-        yield from (p for p in paths if p not in results and (p.is_file() or not p.exists()))
+        present = (path for path in paths if path.is_file() or not path.exists())
+        yield from (path for path in present if path not in results)
 
 
 def _is_readable(path: Path) -> bool:
-    kinds = (vectors.is_vector, tables.is_table, caves.is_cave_survey)
-    if path.suffix.lower() in EXPORTS or any(is_kind(path) for is_kind in kinds):
-        return True
-    return bool(instrument_of(path))
+    kinds = (vectors.is_vector, tables.is_table, caves.is_cave_survey, instrument_of)
+    return path.suffix.lower() in EXPORTS or any(is_kind(path) for is_kind in kinds)
 
 
 def _add(found: Inventory, file: str, about: Topics) -> None:
@@ -121,8 +122,6 @@ def _add(found: Inventory, file: str, about: Topics) -> None:
 
 
 def _add_cave_survey(found: Inventory, file: str, about: Topics) -> None:
-    import shapely
-
     legs = caves.read_cave_survey(found.folder / file)
     shapes = Shapes(file, about - MEASURED | {"cave"}, 1, legs.crs, legs.bounds)
     # A local grid starts there too, so the cave would seem to lie on it.
@@ -135,8 +134,6 @@ def _add_cave_survey(found: Inventory, file: str, about: Topics) -> None:
 
 
 def _add_vector(found: Inventory, file: str, about: Topics) -> None:
-    import shapely
-
     features = vectors.read_features(found.folder / file)
     dimensions = int(shapely.get_dimensions(features.geometries).max())
     if dimensions == 0:

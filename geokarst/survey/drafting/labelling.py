@@ -39,7 +39,7 @@ def choose_outlines(
     groups: dict[str, list[Shapes]] = defaultdict(list)
     for shapes, share in shares.items():
         groups[_purpose(shapes, share)].append(shapes)
-    unnamed = [shapes for shapes in groups[""] if not shapes.problem]
+    unnamed = [shapes.file for shapes in groups[""] if not shapes.problem]
 
     def rank(shapes: Shapes) -> tuple[bool, int, bool, bool]:
         # Geophysics senses the passages below; the terrain shows only where they reach it.
@@ -49,14 +49,15 @@ def choose_outlines(
 
     choices = {}
     for key in ("cave", "no_cave", "boreholes", "mask"):
-        ranks = {s: rank(s) if key == "cave" else rank(s)[:2] for s in groups[key]}
+        criteria = 4 if key == "cave" else 2
+        ranks = {shapes: rank(shapes)[:criteria] for shapes in groups[key]}
         best = [shapes for shapes in ranks if ranks[shapes] == min(ranks.values())]
         choices[key] = _choice(best, [shapes for shapes in ranks if shapes not in best])
     if not groups["cave"]:
-        choices["cave"] = Choice(None, [s.file for s in unnamed], "no file is named as a cave.")
+        choices["cave"] = Choice(None, unnamed, "no file is named as a cave.")
         if len(unnamed) == 1 and choices["no_cave"].file:
             reason = f"it is the only counterpart to {choices['no_cave'].file}."
-            choices["cave"] = Choice(unnamed[0].file, guess=f"{unnamed[0].file}, since {reason}")
+            choices["cave"] = Choice(unnamed[0], guess=f"{unnamed[0]}, since {reason}")
     offered = {file for choice in choices.values() for file in (choice.file, *choice.others)}
     for shapes in found.shapes:
         if shapes.file not in offered:

@@ -35,7 +35,9 @@ def slug(text: str) -> str:
 def choose_layers(found: Inventory) -> None:
     """Name each candidate, and give it a kind and a method, or a reason to be left out."""
     # Of the same readings as a grid and as a table, the grid is the finished one.
-    found.candidates.sort(key=lambda c: (bool(c.left_out), not isinstance(c.opened, Raster)))
+    found.candidates.sort(
+        key=lambda layer: (bool(layer.left_out), not isinstance(layer.opened, Raster))
+    )
     _name(found.candidates)
     first_format: dict[tuple[Path, str], str] = {}
     heights = ""
@@ -58,16 +60,18 @@ def choose_layers(found: Inventory) -> None:
 def _name(candidates: list[Candidate]) -> None:
     """Name each by what it holds, and by its file too where several hold the same."""
     wanted = {candidate: _wanted_name(candidate) for candidate in candidates}
-    files = Counter(name for name, _ in {(wanted[c], c.file) for c in candidates if not c.left_out})
+    used = {(wanted[layer], layer.file) for layer in candidates if not layer.left_out}
+    files = Counter(name for name, _ in used)
     taken = set[str]()
     for candidate, name in wanted.items():
         if files[name] > 1:
             stem = str(Path(candidate.file).with_suffix(""))
-            is_implied = candidate.name and candidate.name in slug(stem)
-            name = slug(
-                f"{candidate.name} {stem}" if candidate.name else f"{stem} {candidate.part}"
-            )
-            name = slug(stem) if is_implied else name
+            if not candidate.name:
+                name = slug(f"{stem} {candidate.part}")
+            elif candidate.name in slug(stem):
+                name = slug(stem)
+            else:
+                name = slug(f"{candidate.name} {stem}")
         candidate.name = free_name(name, taken)
 
 
@@ -76,9 +80,10 @@ def _wanted_name(candidate: Candidate) -> str:
         return slug(candidate.name or candidate.part)
     stem = Path(candidate.file).stem
     if len(candidate.files) > 1:
-        shared = set.intersection(*(set(slug(Path(f).stem).split("_")) for f in candidate.files))
+        stems = [Path(file).stem for file in candidate.files]
+        shared = set.intersection(*(set(slug(other).split("_")) for other in stems))
         telling = [word for word in slug(stem).split("_") if word in shared]
-        stem = " ".join(telling) or os.path.commonprefix([Path(f).stem for f in candidate.files])  # noqa: RUF071
+        stem = " ".join(telling) or os.path.commonprefix(stems)  # noqa: RUF071
         if not topics(stem) & MEASURED:
             known = "dem" if "dem" in candidate.topics else candidate.method
             stem = known or Path(candidate.file).parent.name or stem

@@ -30,7 +30,7 @@ def shared_crs(found: Inventory) -> tuple[CRS, str] | None:
         if layer.opened is not None
     ]
     bare = [box.bounds for _, box in boxes if not box.crs]
-    boxes += [(s.file, _box(s.bounds, s.crs)) for s in found.shapes if s.bounds]
+    boxes += [(marks.file, _box(marks.bounds, marks.crs)) for marks in found.shapes if marks.bounds]
     boxes += [box for layer in found.layers for box in _set_up_at(layer)]
     for file, box in boxes if bare else ():
         with suppress(InputError):
@@ -73,10 +73,16 @@ def place_layers(found: Inventory, crs: CRS | None) -> Grid | None:
             layer.left_out = str(error)
     while layers := {layer.name: layer for layer in found.layers}:
         footprints = {name: layer.grid for name, layer in layers.items() if layer.grid}
+        fields = [name for name, layer in layers.items() if is_field(layer)]
         try:
-            return common_grid(footprints, [n for n in layers if is_field(layers[n])] or [*layers])
+            return common_grid(footprints, fields or [*layers])
         except InputError as error:
-            strays = {n: m for n in layers for m in error.args if m.startswith(f"Layer {n!r} ")}
+            strays = {
+                name: message
+                for name in layers
+                for message in error.args
+                if message.startswith(f"Layer {name!r} ")
+            }
             if not strays:
                 raise
             for name, message in strays.items():

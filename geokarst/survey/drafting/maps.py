@@ -20,17 +20,16 @@ TRIAL_CELLS = 200
 def add_maps(found: Inventory, grid: Grid, crs: CRS | None) -> None:
     """Move the files that are evidence from the shapes to the candidates."""
     taken = {candidate.name for candidate in found.candidates}
-    for shapes in [s for s in found.shapes if s.dimensions and is_vector(found.folder / s.file)]:
-        if layer := _candidate(found.folder / shapes.file, shapes):
+    for shapes in list(found.shapes):
+        path = found.folder / shapes.file
+        if shapes.dimensions and is_vector(path) and (layer := _candidate(path, shapes)):
             found.shapes.remove(shapes)
             layer.name = free_name(layer.name, taken)
-            layer.left_out = _fault(found.folder / shapes.file, layer, grid, crs)
+            layer.left_out = _fault(path, layer, grid, crs)
             found.candidates.append(layer)
 
 
 def _candidate(path: Path, shapes: Shapes) -> Candidate | None:
-    from geokarst.survey.readers.vector_layers import class_columns
-
     about = shapes.topics
     name = slug(path.stem)
     if about & (LABELS | MEASURED | {"planned", "mask"}):
@@ -40,16 +39,17 @@ def _candidate(path: Path, shapes: Shapes) -> Candidate | None:
         return Candidate(
             [shapes.file], {"kind": "distance"}, "", about, name=f"to_{name}", guesses=[guess]
         )
+    from geokarst.survey.readers.vector_layers import class_columns
+
     columns = class_columns(path) if shapes.dimensions == 2 else []
     named = [column for column in columns if "classes" in topics(column) and not about]
     if not (columns and "classes" in about) and not named:
         return None
     column = (named or columns)[0]
-    others = f", rather than {', '.join(repr(c) for c in columns if c != column)}" * (
-        len(columns) > 1
-    )
+    others = ", ".join(repr(other) for other in columns if other != column)
     keys = {"value": column, "kind": "nominal"}
-    guess = f"its classes are in the field {column!r}{others}."
+    guess = f"its classes are in the field {column!r}"
+    guess += f", rather than {others}." if others else "."
     return Candidate([shapes.file], keys, "", about, name=name, guesses=[guess])
 
 
@@ -64,6 +64,5 @@ def _fault(path: Path, layer: Candidate, grid: Grid, crs: CRS | None) -> str:
         values = tiles.read(drawn, (slice(0, shape[0]), slice(0, shape[1])))
     except InputError as error:
         return reason_of(error, layer.file)
-    return (
-        "" if np.unique(values[np.isfinite(values)]).size > 1 else "it does not vary over the site."
-    )
+    varies = np.unique(values[np.isfinite(values)]).size > 1
+    return "" if varies else "it does not vary over the site."

@@ -42,4 +42,4 @@ def printable(text: str) -> str:
 def _toml(value: Any) -> str:
     # JSON's strings, numbers and lists are TOML's too, but for its unescaped control characters.
     text = json.dumps(value, ensure_ascii=False)
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08X}" for c in text)
+    return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08X}" for letter in text)

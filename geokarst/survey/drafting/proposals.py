@@ -27,7 +27,9 @@ def terrain(dem: Candidate, site: Grid) -> Iterator[Proposal]:
     cell = max(*own.spacing, *site.spacing)
     side = min(site.shape[1] * site.spacing[0], site.shape[0] * site.spacing[1])
     largest = min(side / 4, (MAX_REACH - 2) * min(own.spacing))
-    radii = [r for r in RADII if 2 * cell <= r <= largest] or [round(3 * cell, 3)]
+    radii = [radius for radius in RADII if 2 * cell <= radius <= largest]
+    if not radii and round(3 * cell, 3) <= largest:
+        radii = [round(3 * cell, 3)]
 
     def layer(derive: str, radius: float | None = None) -> Proposal:
         keys = {"derive": derive, "from": dem.name} | ({"radius": radius} if radius else {})
@@ -35,7 +37,7 @@ def terrain(dem: Candidate, site: Grid) -> Iterator[Proposal]:
 
     yield layer("slope")
     yield layer("roughness")
-    for radius in (radius for radius in radii if radius <= largest):
+    for radius in radii:
         yield layer("slope", radius)
         yield layer("relative_height", radius)
     yield layer("depression_depth")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import shapely
 
 from geokarst._core.errors import InputError
 from geokarst._core.limits import MAX_LAYERS
@@ -90,14 +91,12 @@ def _are_tiles(paths: list[Path]) -> bool:
         footprints = [grids.footprint(formats.open_raster(path, lazily=True)) for path in paths]
         if len({(grid.crs, f"{grid.dx:.4g}") for grid in footprints}) > 1:
             return False
-        west, south, east, north = np.array([grid.bounds for grid in footprints]).T
-        for tile in range(1, len(paths)):
-            wide = np.minimum(east[:tile], east[tile]) - np.maximum(west[:tile], west[tile])
-            high = np.minimum(north[:tile], north[tile]) - np.maximum(south[:tile], south[tile])
-            areas = ((east - west) * (north - south))[: tile + 1]
-            shared = wide.clip(0) * high.clip(0) / np.minimum(areas[:tile], areas[tile])
-            if shared.max() > MOST_OVERLAP:
-                return False
+        boxes = shapely.box(*np.array([grid.bounds for grid in footprints]).T)
+        areas = shapely.area(boxes)
         # Tiles may have gaps between them, but not like the grids of separate sites.
-        return bool(20 * areas.sum() > np.ptp([west, east]) * np.ptp([south, north]))
+        if not 1 / 20 < areas.sum() / shapely.box(*shapely.total_bounds(boxes)).area < 4:
+            return False
+        one, other = shapely.STRtree(boxes).query(boxes)
+        shared = shapely.area(shapely.intersection(boxes[one], boxes[other]))
+        return not (shared > MOST_OVERLAP * areas[one])[one != other].any()
     return False

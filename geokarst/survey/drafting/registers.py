@@ -65,11 +65,15 @@ def descriptions(table: Table) -> dict[str, list[str]]:
 
 def _has_names(table: Table) -> bool:
     """Return whether the rows are called by words, as finds are, and not like stations."""
-    for name, cells in descriptions(table).items():
-        called = [[w for w in words_of(cell) if len(w) > 2 and role(w) is None] for cell in cells]
-        if words_of(name)[-1:] in (["name"], ["nom"], ["nombre"], ["nome"]) and all(called):
-            return True
-    return False
+
+    def is_called(cell: str) -> bool:
+        return any(len(word) > 2 and role(word) is None for word in words_of(cell))
+
+    return any(
+        words_of(name)[-1:] in (["name"], ["nom"], ["nombre"], ["nome"])
+        and all(map(is_called, cells))
+        for name, cells in descriptions(table).items()
+    )
 
 
 def topics_of_rows(table: Table) -> Topics:

@@ -24,7 +24,7 @@ from geokarst.survey.readers.tabular import columns, details
 from geokarst.survey.readers.tabular.layout import is_unnamed
 from geokarst.survey.readers.tabular.names import AXES, role, split_units
 from geokarst.survey.readers.tabular.numerals import is_number
-from geokarst.survey.readers.tabular.tables import Table, read_table
+from geokarst.survey.readers.tabular.tables import Table, sheet_tables
 
 CHANNELS = 16
 """So many columns that differ only by a number are one spectrum or trace."""
@@ -65,12 +65,9 @@ def _is_one_line(table: Table) -> bool:
 
 def _sheets(path: Path) -> Iterator[tuple[str, Table]]:
     """Yield the sheets that hold stations, if the file is a workbook."""
-    from python_calamine import CalamineError, load_workbook
-
-    with suppress(CalamineError, OSError), path.open("rb") as file, load_workbook(file) as book:
-        for sheet in book.sheet_names:
+    with suppress(InputError):
+        for sheet, table in sheet_tables(path).items():
             with suppress(InputError):
-                table = read_table(path, sheet=sheet)
                 columns.find_axes(table)
                 yield sheet, table
 
@@ -112,18 +109,15 @@ def _add_columns(
     reasons = headings.reasons_to_leave_out(table, names, about)
     kept = [name for name in names if name not in reasons]
     for name in names:
-        bare, units = split_units(name)
-        is_alone = kept == [name]
-        own = _topics_of_column(name, about, is_alone=is_alone, is_only=len(names) == 1)
-        column = name if topics(name) and not topics(bare) and "_" in name else bare
-        column = f"{table.columns.index(name) + 1}" if is_unnamed(name) else column
-        part = f"{keys.get('sheet', '')} {column if has_several or len(names) > 1 else ''}".strip()
+        own = _topics_of_column(name, about, is_alone=kept == [name], is_only=len(names) == 1)
+        column = _short_name(table, name) if has_several or len(names) > 1 else ""
+        part = f"{keys.get('sheet', '')} {column}".strip()
         candidate = Candidate([file], {**keys, "value": name}, part, own)
         found.candidates.append(candidate)
         if name in reasons:
             candidate.left_out = reasons[name]
             continue
-        candidate.method = method_in(own, units)
+        candidate.method = method_in(own, split_units(name)[1])
         is_count = own & {"counts", "gamma"} and headings.is_raw_count(table, name)
         if is_count and (per := details.find_column(table, "per")):
             candidate.keys["per"] = per
@@ -139,6 +133,14 @@ def _add_columns(
             candidate.left_out = str(error)
 
 
+def _short_name(table: Table, name: str) -> str:
+    """Return what a column adds to its layer's name. Units count where only they tell."""
+    if is_unnamed(name):
+        return str(table.columns.index(name) + 1)
+    bare = split_units(name)[0]
+    return name if topics(name) and not topics(bare) and "_" in name else bare
+
+
 def _topics_of_column(name: str, about: Topics, *, is_alone: bool, is_only: bool) -> Topics:
     """Return what a column is about, by its own heading and by its file's name."""
     bare, units = split_units(name)
@@ -146,9 +148,8 @@ def _topics_of_column(name: str, about: Topics, *, is_alone: bool, is_only: bool
     if not is_only and bare.casefold() == "z":
         return frozenset({"dem"})
     if method_in(own):
-        return (
-            own | about - MEASURED - LABELS | (about & (LABELS | {"reduced"}) if is_only else set())
-        )
+        inherited = about & (LABELS | {"reduced"}) if is_only else set()
+        return own | (about - MEASURED - LABELS) | inherited
     if is_only and about & MEASURED and not own & LABELS:
         return about | own - {"dem"}
     if own & (LABELS | {"dem", "classes", "terrain"}):

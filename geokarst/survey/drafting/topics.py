@@ -33,7 +33,7 @@ _TOPICS = {
     "theoretical calculated calc computed expected",
     "model": "model response effect",
     # The methods' own words come from METHODS.
-    "gravity": "gravimetry gravimeter gz cba freeair",
+    "gravity": "gravimeter gz cba freeair",
     "self_potential": "selfpotential spontaneous",
     "vlf": "fraser karous hjelt",
     "gamma": "radiometric cps cpm",
@@ -80,10 +80,10 @@ def topics(name: str) -> Topics:
     >>> [sorted(topics(name)) for name in ("KnownCaves", "no-cave", "Cave No 3", "Self potential")]
     [['cave', 'label'], ['no_cave'], ['cave'], ['self_potential']]
     """
-    parts = words_of(name)
+    pairs = pairwise([*words_of(name), ""])
     # The "No" of "No 3" negates nothing.
-    parts = [a for a, b in pairwise([*parts, ""]) if not (a == "no" and b.isdecimal())]
-    spellings = {*parts, *(a + b for a, b in pairwise(parts)), "".join(parts)}
+    parts = [word for word, following in pairs if not (word == "no" and following.isdecimal())]
+    spellings = {*parts, *map("".join, pairwise(parts)), "".join(parts)}
     spellings |= {spelling.removesuffix("s") for spelling in spellings}
     found = {topic for topic, known in _VOCABULARY.items() if known & spellings}
     # An EM38 heads its channels "CV-1.0m", "IV-0.5m" and so on.

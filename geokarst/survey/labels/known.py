@@ -79,8 +79,8 @@ def read_known(
         Gives the elevation layer in metres, north-up and in the grid's CRS, or None.
     """
     audit = Audit()
-    site_crs = parse_crs(crs) if crs else grid.crs
-    crs = parse_crs(section.crs) if section.crs else site_crs
+    stated = section.crs or crs
+    crs = parse_crs(stated) if stated else grid.crs
     if section.pegs:
         with about("labels"):
             pegs = Pegs.of(section.pegs, crs)
@@ -101,8 +101,9 @@ def read_known(
             is_theirs = section.boreholes and section.result
             own = replace(wording, column=None) if is_theirs else wording
             outline = open_outline(find(file), grid, wording=own, **common, **options)
-            off_grid = [f"features off the grid: {outline.off_grid:,}."] * bool(outline.off_grid)
-            audit.notes += [f"{file}: {note}" for note in (*outline.notes, *off_grid)]
+            audit.notes += [f"{file}: {note}" for note in outline.notes]
+            if outline.off_grid:
+                audit.notes.append(f"{file}: features off the grid: {outline.off_grid:,}.")
             return outline
         return None
 
@@ -135,9 +136,13 @@ def read_known(
 def without_holes(site: "Site", left_out: np.ndarray) -> "Site":
     """Return a site as it would be had some of its holes, chosen by a mask, not been drilled."""
     assert site.boreholes is not None
-    cave, no_cave = (o.mapped if o and o.holes else o for o in (site.cave, site.no_cave))
+
+    def as_mapped(outline: Outline | None) -> Outline | None:
+        return outline.mapped if outline and outline.holes else outline
+
     buffer = site.cave.buffer if site.cave else 0.0
-    known = _with_holes(cave, no_cave, site.boreholes[~left_out], site.grid, buffer)
+    holes = site.boreholes[~left_out]
+    known = _with_holes(as_mapped(site.cave), as_mapped(site.no_cave), holes, site.grid, buffer)
     return replace(
         site, cave=known.cave, no_cave=known.no_cave, labels=known.labels, boreholes=known.boreholes
     )

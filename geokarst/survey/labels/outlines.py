@@ -27,6 +27,7 @@ from geokarst.survey.labels.runs import Runs
 from geokarst.survey.pegs import Pegs
 from geokarst.survey.readers import caves, formats, vectors
 from geokarst.survey.readers.features import Features
+from geokarst.survey.readers.paths import require_file
 
 MOST_SHAPES = 100_000
 """More would hide the map that they are drawn on, so only their cells are kept."""
@@ -169,8 +170,8 @@ def open_outline(
     if not 0 <= buffer < math.inf:
         raise InputError(f"buffer = {buffer:g} must be a distance in metres, zero or more.")
     crs = parse_crs(crs) if crs else None
-    if not path.is_file():
-        raise InputError(f"{path.name}: there is no such file in {path.parent}. Check the path.")
+    with about(path.name):
+        require_file(path)
     if not (vectors.is_vector(path) or caves.is_cave_survey(path)) and formats.is_grid(path):
         with about(path.name):
             if max_depth is not None:

@@ -131,7 +131,8 @@ def _legs(lines: Features) -> np.ndarray:
 def _cut(legs: np.ndarray, grid: Grid, step: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the legs over the grid in short pieces, the others whole, and each piece's leg."""
     west, south, east, north = grid.bounds
-    low, high = legs[:, :, :2].min(axis=1), legs[:, :, :2].max(axis=1)
+    low = legs[:, :, :2].min(axis=1)
+    high = legs[:, :, :2].max(axis=1)
     is_near = (low <= (east, north)).all(axis=1) & (high >= (west, south)).all(axis=1)
     steps = np.hypot(*(high - low).T) / max(step, min(grid.dx, grid.dy) / 2)
     counts = np.where(is_near, np.ceil(steps).clip(1, 1000), 1).astype(int)

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 from rasterio.crs import CRS
 
+from geokarst._core.crs import LONGITUDE_LATITUDE
 from geokarst._core.errors import InputError, about
 from geokarst._core.grid import Grid, describe_bounds, metres_per_unit
 from geokarst.survey.gridding import warp
@@ -42,9 +43,7 @@ def points_of(table: tables.Table, x: str | None, y: str | None) -> Features:
     """Return a point for each row, or None where it has no coordinates, with the other columns."""
     axes = columns.find_axes(table, x, y)
     east, north, crs = axes.read(table)
-    is_placed = np.isfinite(east + north)
-    if not is_placed.any():
-        raise InputError(f"no row has coordinates in column {axes.x!r}. Fill them in.")
+    is_placed = axes.placed_rows(east, north)
     points = np.full(east.size, None, object)
     points[is_placed] = shapely.points(east[is_placed], north[is_placed])
     others = [name for name in table.columns if name not in (axes.x, axes.y)]
@@ -80,7 +79,7 @@ def place(features: Features, grid: Grid, crs: CRS | None, pegs: Pegs | None) ->
     if across != 1 or up != 1:
         scale = np.array([across, across, up])
         scaled = shapely.transform(
-            features.geometries, lambda p: p * scale[: p.shape[1]], include_z=None
+            features.geometries, lambda points: points * scale[: points.shape[1]], include_z=None
         )
         features = replace(features, geometries=scaled)
     return replace(features, crs=crs).to_crs(grid.crs)
@@ -113,7 +112,7 @@ def missed(features: Features, grid: Grid, crs: CRS | None) -> InputError:
 
     crs = features.crs or crs or grid.crs
     swapped = shapely.transform(features.geometries, lambda points: points[:, ::-1])
-    degrees = warp.LONGITUDE_LATITUDE if grid.crs else None
+    degrees = LONGITUDE_LATITUDE if grid.crs else None
     is_near_origin = max(map(abs, features.bounds)) < LOCAL_FRAME < max(map(abs, grid.bounds))
     if meets_grid(swapped, crs):
         hint = "Its x and y look swapped."

@@ -126,7 +126,7 @@ def _bounds(window: Window, margin: float) -> tuple[float, float, float, float]:
 def _narrow_parts(polygons: np.ndarray) -> np.ndarray:
     """Return the rings of the polygons, and parts of them, that can slip between the centres."""
     is_small = _span(polygons) <= SMALL
-    small, large = polygons[is_small], polygons[~is_small]
+    small = polygons[is_small]
     first_centre = np.ceil(shapely.bounds(small)[:, :2] - 0.5) + 0.5 - NUDGE
     holds_centre = np.zeros(small.size, bool)
     for step in np.ndindex(SMALL + 1, SMALL + 1):
@@ -134,7 +134,7 @@ def _narrow_parts(polygons: np.ndarray) -> np.ndarray:
         holds_centre[rest] = shapely.contains_xy(small[rest], first_centre[rest] + step)
 
     # The cost of shrinking an outline grows with the square of its vertices to a cell.
-    large = shapely.make_valid(large, method="structure")
+    large = shapely.make_valid(polygons[~is_small], method="structure")
     is_dense = shapely.get_num_coordinates(large) > 30 * _span(large)
     smooth = large.copy()
     smooth[is_dense] = shapely.set_precision(large[is_dense], 1 / 8)

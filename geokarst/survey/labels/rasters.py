@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import shapely
 import xarray as xr
+from rasterio import Affine, features
 from rasterio.crs import CRS
 
 from geokarst._core.errors import InputError
@@ -84,7 +85,6 @@ def _check_one_code(layer: xr.DataArray, purpose: Purpose) -> None:
 
 def trace(marked: xr.DataArray) -> np.ndarray | None:
     """Return the polygons around the marked cells, or None if they would be too many."""
-    from rasterio import Affine, features
 
     def edges(_: Window, block: np.ndarray) -> int:
         return sum(int(np.count_nonzero(np.diff(block, axis=axis))) for axis in (0, 1))
@@ -100,11 +100,14 @@ def trace(marked: xr.DataArray) -> np.ndarray | None:
     if sum(tiles.scan(edges, marked)) > MAX_TRACED_EDGES:
         return None
     # One tile at a time: rasterio silences warnings here in a way that threads would upset.
-    polygons = np.array([p for w in tiles.windows(marked.shape) for p in polygons_in(w)], object)
+    windows = tiles.windows(marked.shape)
+    polygons = np.array([shape for window in windows for shape in polygons_in(window)], object)
     height, width = tiles.tile_shape(marked.shape)
     cut = (shapely.bounds(polygons) % (width, height, width, height) == 0).any(axis=1)
     polygons = np.concatenate([polygons[~cut], shapely.get_parts(shapely.union_all(polygons[cut]))])
     grid = Grid.of(marked)
     # Long edges need vertices along them to bend when they are reprojected.
     polygons = shapely.segmentize(polygons, 32)
-    return shapely.transform(polygons, lambda p: p * (grid.dx, -grid.dy) + (grid.west, grid.north))
+    return shapely.transform(
+        polygons, lambda cells: cells * (grid.dx, -grid.dy) + (grid.west, grid.north)
+    )

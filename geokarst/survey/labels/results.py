@@ -35,8 +35,10 @@ _SOUND = _set(
     "sound solid intact competent barren negative absent absence nocave novoid fest kompakt "
     "massiv sain sano sana compacto compatto negativ negatif negativo"
 )
-_YES = _set("yes y true t 1 hit positive present presence found ja oui si sim da positiv positivo")
-_NO = _set("no n false f 0 not none nil non nothing without miss kein keine nein pas sin sans ne")
+_TRUE = _set("yes y true t 1 ja oui si")
+_FALSE = _set("no n false f 0 nein non")
+_YES = _TRUE | _set("hit positive present presence found sim da positiv positivo")
+_NO = _FALSE | _set("not none nil nothing without miss kein keine pas sin sans ne")
 _GROUND = _set("rock limestone dolomite chalk bedrock ground soil clay dry background control")
 _OF_DEPTH = _set("at from to m ft")
 _LINKS = _set("a an de was were is found encountered detected intersected met hit")
@@ -150,7 +152,13 @@ def result_column(table: Table, wording: Wording) -> str | None:
 def is_yes_or_no(table: Table, column: str) -> bool:
     """Return whether a column holds only yes and no, true and false, or 1 and 0."""
     said = {word for text in set(table.text(column)) for word in words_of(text)}
-    return said <= _set("yes y true t 1 ja oui si no n false f 0 nein non")
+    return said <= _TRUE | _FALSE
+
+
+def says_yes(table: Table, column: str) -> np.ndarray:
+    """Return which rows of a yes-or-no column say yes."""
+    codes, texts = pd.factorize(table.text(column))
+    return np.array([not _TRUE.isdisjoint(words_of(text)) for text in texts], bool)[codes]
 
 
 def lists_holes(table: Table) -> bool:

@@ -154,7 +154,7 @@ def _flagged(table: Table, flag: str, by_type: bool) -> np.ndarray:
         said = set(words_of(name))
         # A field of that name may hold numbers instead: in French, a surface is an area.
         if said - _OF_FLAG == {flag} and results.is_yes_or_no(table, name):
-            flagged |= np.isin(table.text(name), ["1", "True", "true", "T", "yes", "Y"])
+            flagged |= results.says_yes(table, name)
         elif said and said <= _NAMES_KIND and by_type:
             codes, texts = pd.factorize(table.text(name))
             flagged |= np.array([flag in words_of(text) for text in texts], bool)[codes]

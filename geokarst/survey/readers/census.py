@@ -53,8 +53,10 @@ class Census:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        values, which = np.unique(np.concatenate([p.values for p in parts]), return_inverse=True)
-        counts = np.bincount(which, np.concatenate([p.counts for p in parts])).astype(int)
+        values, which = np.unique(
+            np.concatenate([part.values for part in parts]), return_inverse=True
+        )
+        counts = np.bincount(which, np.concatenate([part.counts for part in parts])).astype(int)
         step = len(parts) // 64 | 1
         sample = np.concatenate([part.sample[::step] for part in parts])
         return cls(_ends(values), _ends(counts), sample, sum(part.huge for part in parts))
@@ -91,10 +93,11 @@ class Patch:
 
         parts = np.array([row for part in tiles.scan(measure, grid) for row in part])
         cells, squares = parts[:, :2].sum(axis=0)
-        height, width = np.ptp(parts[:, 2:4]) + 1, np.ptp(parts[:, 4:]) + 1
+        height = np.ptp(parts[:, 2:4]) + 1
+        width = np.ptp(parts[:, 4:]) + 1
         has_corner = height < grid.shape[0] and width < grid.shape[1]
         is_tile = has_corner and cells == height * width and min(height, width) >= SMALLEST_TILE
-        last_row, last_column = grid.shape[0] - 1, grid.shape[1] - 1
+        last_row, last_column = np.subtract(grid.shape, 1)
         corners = np.array([[0, 0, last_row, last_row], [0, last_column, 0, last_column]])
         is_collar = bool((tiles.gather([grid], *corners)[0] == value).all())
         return cls(4 * squares >= cells, is_tile, is_collar)

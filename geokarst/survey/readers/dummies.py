@@ -20,7 +20,7 @@ WELL_KNOWN = (
     *(-999999.0, -9999999.0, -99999999.0, -32767.0, -32768.0, 32767.0, 65535.0),
     *(99999.0, 99999.9, -2147483647.0, -2147483648.0, 2147483647.0, 4294967295.0, -1e12, 1e20),
 )
-LISTED = {float(np.float32(dummy)): dummy for dummy in WELL_KNOWN} | {d: d for d in WELL_KNOWN}
+LISTED = {float(kind(dummy)): dummy for kind in (np.float32, float) for dummy in WELL_KNOWN}
 """Each also as it is in a grid that has been held in single precision."""
 MARKER = re.compile(r"-?99+(\.9+)?|-12[78]|255|-?(7777+|8888+)")
 """Numbers that people type for a blank, but that could as well be readings."""
@@ -241,7 +241,8 @@ def _beyond_the_readings(
             company = counts[is_near].sum() - count
             gap = 0 if company > max(count, 2) else gap
         else:
-            beyond = (v for v in outer[index + 1 :].tolist() if v and not _is_marker(side * v))
+            farther = outer[index + 1 :].tolist()
+            beyond = (other for other in farther if other and not _is_marker(side * other))
             gap = min(gap, next(beyond, np.inf) - place)
         value = side * place + 0.0
         tail = readings[-1] - readings[-6:][0]

@@ -105,14 +105,14 @@ def open_grid(
 
 def footprint(raster: Raster) -> Grid:
     """Return the north-up grid that ``raster`` comes out on, from its header alone."""
-    t = raster.transform
+    transform = raster.transform
     rows, columns = raster.values.shape
-    west, south, east, north = _extent(t, (0, 0, columns, rows))
-    if _is_upright(t, (rows, columns)):
-        return Grid(west, north, abs(t.a), abs(t.e), (rows, columns), raster.crs)
-    if _is_upright(transposed(t), (columns, rows)):
-        return Grid(west, north, abs(t.b), abs(t.d), (columns, rows), raster.crs)
-    return warp.covering((west, south, east, north), t, raster.crs)
+    west, south, east, north = _extent(transform, (0, 0, columns, rows))
+    if _is_upright(transform, (rows, columns)):
+        return Grid(west, north, abs(transform.a), abs(transform.e), (rows, columns), raster.crs)
+    if _is_upright(transposed(transform), (columns, rows)):
+        return Grid(west, north, abs(transform.b), abs(transform.d), (columns, rows), raster.crs)
+    return warp.covering((west, south, east, north), transform, raster.crs)
 
 
 def to_layer(
@@ -132,19 +132,19 @@ def to_layer(
     classes = classes or kind in CLASS_KINDS
     grid = footprint(raster)
     shape = raster.values.shape
-    t = raster.transform
+    transform = raster.transform
     rotated = is_rotated(raster)
     if within is not None:
         grid = grid.part(_crop(grid, within))
-    window = _cells(t, grid.bounds, shape, MARGIN if rotated else 0)
+    window = _cells(transform, grid.bounds, shape, MARGIN if rotated else 0)
     stored = _read(raster, window)
     dummies = find_dummies(stored, kind=kind, well_known_only=classes)
     values = _readings(stored, dummies, raster.scale, raster.offset)
-    t = starting_at(t, window[0].start, window[1].start)
+    transform = starting_at(transform, window[0].start, window[1].start)
     if rotated:
-        values = warp.regrid(values, t, raster.crs, grid, classes=classes)
+        values = warp.regrid(values, transform, raster.crs, grid, classes=classes)
     else:
-        values = turned_north_up(values, t)
+        values = turned_north_up(values, transform)
     units = {"units": raster.units, "height_units": raster.height_units}
     layer = grid.wrap(values, attrs={key: unit for key, unit in units.items() if unit})
     # Masking, scaling and flipping cost less to repeat than a second copy on disk.
@@ -185,15 +185,15 @@ def _readings(
 
 def is_rotated(raster: Raster) -> bool:
     """Return whether neither the rows nor the columns run east or west."""
-    t = raster.transform
+    transform = raster.transform
     shape = raster.values.shape
-    return not (_is_upright(t, shape) or _is_upright(transposed(t), shape[::-1]))
+    return not (_is_upright(transform, shape) or _is_upright(transposed(transform), shape[::-1]))
 
 
-def turned_north_up(values: xr.Variable, t: Affine) -> xr.Variable:
+def turned_north_up(values: xr.Variable, transform: Affine) -> xr.Variable:
     """Return the cells of a grid that is not rotated, in the order of a north-up map."""
-    swap = abs(t.b) > abs(t.a)
-    flips = (t.d > 0, t.b < 0) if swap else (t.e > 0, t.a < 0)
+    swap = abs(transform.b) > abs(transform.a)
+    flips = (transform.d > 0, transform.b < 0) if swap else (transform.e > 0, transform.a < 0)
     if not (swap or any(flips)):
         return values
     order = -1 if swap else 1
@@ -205,7 +205,7 @@ def turned_north_up(values: xr.Variable, t: Affine) -> xr.Variable:
             for span, size, flip in zip(window, shape, flips, strict=True)
         ][::order]
         block = tiles.read(values, (rows, columns))
-        block = np.flip(block.T if swap else block, tuple(a for a in (0, 1) if flips[a]))
+        block = np.flip(block.T if swap else block, np.flatnonzero(flips).tolist())
         return np.ascontiguousarray(block)
 
     return tiles.deferred(turn, shape, values.dtype)
@@ -222,14 +222,18 @@ def _crop(grid: Grid, within: Bounds) -> Window:
             f"it covers {describe_bounds(grid.bounds)}, outside the site at "
             f"{describe_bounds(within)}. Check its CRS and coordinates."
         )
-    west, east = max(west + min(turns), left), min(east + max(turns), right)
-    south, north = max(south, bottom), min(north, top)
-    return _cells(grid.transform, (west, south, east, north), grid.shape, MARGIN)
+    shared = (
+        max(west + min(turns), left),
+        max(south, bottom),
+        min(east + max(turns), right),
+        min(north, top),
+    )
+    return _cells(grid.transform, shared, grid.shape, MARGIN)
 
 
-def _cells(t: Affine, bounds: Bounds, shape: tuple[int, ...], margin: int) -> Window:
+def _cells(transform: Affine, bounds: Bounds, shape: tuple[int, ...], margin: int) -> Window:
     """Return the cells that ``bounds`` touch, and a margin; at least one, even beyond an edge."""
-    left, top, right, bottom = _extent(~t, bounds)
+    left, top, right, bottom = _extent(~transform, bounds)
 
     def span(low: float, high: float, size: int) -> slice:
         start = min(max(math.floor(low + 0.01) - margin, 0), size - 1)
@@ -238,13 +242,17 @@ def _cells(t: Affine, bounds: Bounds, shape: tuple[int, ...], margin: int) -> Wi
     return span(top, bottom, shape[0]), span(left, right, shape[1])
 
 
-def _extent(t: Affine, bounds: Bounds) -> Bounds:
-    corners = [starting_at(t, row, column) for column in bounds[::2] for row in bounds[1::2]]
-    x, y = [corner.c for corner in corners], [corner.f for corner in corners]
+def _extent(transform: Affine, bounds: Bounds) -> Bounds:
+    corners = [
+        starting_at(transform, row, column) for column in bounds[::2] for row in bounds[1::2]
+    ]
+    x = [corner.c for corner in corners]
+    y = [corner.f for corner in corners]
     return min(x), min(y), max(x), max(y)
 
 
-def _is_upright(t: Affine, shape: tuple[int, ...]) -> bool:
+def _is_upright(transform: Affine, shape: tuple[int, ...]) -> bool:
     """Return whether the rows run east or west, to a small fraction of a cell from end to end."""
     rows, columns = shape
-    return abs(t.b) * rows < SAME_PLACE * abs(t.a) and abs(t.d) * columns < SAME_PLACE * abs(t.e)
+    columns_run_north = abs(transform.b) * rows < SAME_PLACE * abs(transform.a)
+    return columns_run_north and abs(transform.d) * columns < SAME_PLACE * abs(transform.e)

@@ -147,11 +147,11 @@ def _moved(model: Raster, east: float, north: float, path: Path, band: int | str
     def read(window: Window) -> np.ndarray:
         return tiles.read(formats.open_raster(path, band).values, window)
 
-    t = model.transform
+    along, across, (x, y) = model.transform.column_vectors
     return replace(
         model,
         values=tiles.deferred(read, model.values.shape, model.values.dtype),
-        transform=rasterio.Affine(t.a, t.b, t.c + east, t.d, t.e, t.f + north),
+        transform=rasterio.Affine(along[0], across[0], x + east, along[1], across[1], y + north),
     )
 
 

@@ -15,7 +15,7 @@ def locate(name: str | os.PathLike[str], folder: Path) -> Path:
     """Return the file called ``name`` as seen from ``folder``. It must exist."""
     path = _spelled(name, folder)
     if not path.exists():
-        beside = sorted(p.name for p in path.parent.glob("*") if p.suffix != ".toml")[:40]
+        beside = sorted(file.name for file in path.parent.glob("*") if file.suffix != ".toml")[:40]
         hint = suggest(path.name, beside) if beside else f"Paths start from {folder}."
         raise InputError(f"there is no such file. {hint}")
     return path
@@ -36,7 +36,7 @@ def matching_files(names: Names, folder: Path) -> list[Path]:
     matches = glob.glob(str(Path(*parts)), root_dir=folder, recursive=True)  # noqa: PTH207
     if not (files := [folder / match for match in matches if (folder / match).is_file()]):
         raise InputError(f"no file matches this pattern. Paths start from {folder}.")
-    return sorted(files, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
+    return sorted(files, key=lambda path: re.sub(r"\d+", lambda run: run[0].zfill(20), str(path)))
 
 
 def with_sidecars(path: Path) -> list[Path]:

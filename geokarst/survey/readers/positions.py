@@ -20,7 +20,8 @@ def read_positions(table: Table, keys: Keys) -> pd.DataFrame:
     name = details.find_column(table, "station")
     if name is None and keys.get("station") and not keys["station"].isdecimal():
         name = columns.lookup(table, keys["station"])
-    name = name or next((c for c in table.columns[:1] if c not in (axes.x, axes.y)), None)
+    if name is None and table.columns[0] not in (axes.x, axes.y):
+        name = table.columns[0]
     if name is None:
         raise InputError("it has no column of station names. Add one, headed station.")
     x, y, crs = axes.read(table)

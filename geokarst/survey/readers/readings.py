@@ -137,23 +137,13 @@ def _joined(parts: list[Readings]) -> Readings:
         return first.reset_index(drop=True)
     facts: dict[str, Any] = {}
     for part in parts:
-        for fact in ("units", "method", "crs", "length_unit", "gravimeter"):
-            ours, theirs = facts.get(fact), part.attrs.get(fact)
-            same = (
-                same_units(ours, theirs) if fact == "units" and ours and theirs else ours == theirs
+        if difference := _difference(facts, part):
+            raise InputError(
+                f"{first['file'].iloc[0]} and {part['file'].iloc[0]} differ in their "
+                f"{difference}. Make them two layers, or convert one."
             )
-            stated_by_both = ours and theirs
-            if not same and (
-                stated_by_both
-                or (facts and fact in ("crs", "gravimeter") and part["x"].notna().any())
-            ):
-                raise InputError(
-                    f"{first['file'].iloc[0]} and {part['file'].iloc[0]} differ in their "
-                    f"{'instrument' if fact == 'gravimeter' else fact.replace('_', ' ')} "
-                    f"({ours or 'none'}, {theirs or 'none'}). Make them two layers, or convert one."
-                )
         facts = part.attrs | {key: fact for key, fact in facts.items() if fact}
-    facts["dummies"] = dict(sum((Counter(p.attrs.get("dummies")) for p in parts), Counter()))
+    facts["dummies"] = dict(sum((Counter(part.attrs.get("dummies")) for part in parts), Counter()))
     facts["notes"] = [
         f"{part['file'].iloc[0]}: {note}" for part in parts for note in part.attrs.get("notes", ())
     ]
@@ -169,6 +159,23 @@ def _joined(parts: list[Readings]) -> Readings:
     if again.any():
         readings = noted(readings[~again], f"readings that stand in two files: {again.sum():,}.")
     return readings.reset_index(drop=True)
+
+
+def _difference(facts: dict[str, Any], part: Readings) -> str:
+    """Return what keeps a file from being joined to earlier ones with these ``attrs``, if any."""
+    for fact in ("units", "method", "crs", "length_unit", "gravimeter"):
+        ours = facts.get(fact)
+        theirs = part.attrs.get(fact)
+        if ours and theirs:
+            differs = not same_units(ours, theirs) if fact == "units" else ours != theirs
+        else:
+            # Units may be left unsaid, but no CRS means a local grid.
+            is_telling = fact in ("crs", "gravimeter") and facts and part["x"].notna().any()
+            differs = is_telling and ours != theirs
+        if differs:
+            name = "instrument" if fact == "gravimeter" else fact.replace("_", " ")
+            return f"{name} ({ours or 'none'}, {theirs or 'none'})"
+    return ""
 
 
 def _on_days_of_their_own(parts: list[Readings]) -> list[Readings]:

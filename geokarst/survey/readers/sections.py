@@ -54,7 +54,8 @@ def read_blocks(path: Path) -> pd.DataFrame:
 def depth_range(path: Path) -> tuple[float, float]:
     """Return a slice to start from: below the soil, and above the poorly resolved base."""
     depths = np.unique(read_blocks(path)["depth"])
-    top, base = depths[len(depths) // 3], depths[len(depths) * 5 // 6]
+    top = depths[len(depths) // 3]
+    base = depths[len(depths) * 5 // 6]
     return float(np.floor(top)), float(np.ceil(base))
 
 
@@ -136,7 +137,8 @@ def _read_positions(path: Path) -> pd.DataFrame:
 
     def column(choices: set[str], what: str) -> str:
         said = {name: set(words_of(names.split_units(name)[0])) for name in table.columns}
-        found = [n for n in said if what in said[n]] or [n for n in said if said[n] & choices]
+        found = [name for name in said if what in said[name]]
+        found = found or [name for name in said if said[name] & choices]
         if len(found) != 1:
             raise InputError(f"it needs one column called {what}, beside file, chainage, x and y.")
         return found[0]
@@ -157,9 +159,13 @@ def _rows_naming(path: Path, pegs: pd.DataFrame, positions: Path) -> pd.DataFram
     """Return the rows that name a section: by its path, or else by its name or stem alone."""
     written = {name: PureWindowsPath(name) for name in pegs["file"].unique()}
     whole = path.resolve()
-    own = [n for n, p in written.items() if (positions.parent / p.as_posix()).resolve() == whole]
+    own = [
+        name
+        for name, file in written.items()
+        if (positions.parent / file.as_posix()).resolve() == whole
+    ]
     spellings = {path.name.casefold(), path.stem.casefold()}
-    own = own or [name for name, p in written.items() if p.name.casefold() in spellings]
+    own = own or [name for name, file in written.items() if file.name.casefold() in spellings]
     return pegs[pegs["file"].isin(own)].drop_duplicates(["chainage", "x", "y"])
 
 

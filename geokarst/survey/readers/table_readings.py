@@ -73,15 +73,16 @@ def table_readings(
     )
     readings = _timed(readings, table, keys.get("time"))
     readings = readings[readings["value"].notna()]
-    if readings.empty:
+    is_placed = readings["x"].notna() & readings["y"].notna()
+    if readings.empty or (placed and not is_placed.any()):
         raise InputError(f"no row has both coordinates and a reading in column {column!r}.")
-    return _without_unplaced(readings, column) if placed else readings
+    return _without_unplaced(readings, is_placed) if placed and not is_placed.all() else readings
 
 
 def given_crs(readings: Readings, crs: CRS | None) -> Readings:
     """Return readings declared to be in ``crs``, in its unit if their headings state another."""
     scale = columns.unit_scale(readings.attrs.get("length_unit"), crs)
-    x, y = readings["x"].to_numpy() * scale, readings["y"].to_numpy() * scale
+    x, y = readings[["x", "y"]].to_numpy().T * scale
     x = angles.unwrapped(x) if crs and crs.is_geographic else x
     # Until the CRS is known, the coordinates are in metres.
     unit = 1.0 if readings.attrs.get("length_unit") and not crs else None
@@ -149,16 +150,10 @@ def _timed(readings: Readings, table: Table, clock: str | None) -> Readings:
     return with_facts(readings.assign(time=times.values, **offset), time_doubt=times.doubt)
 
 
-def _without_unplaced(readings: Readings, column: str) -> Readings:
+def _without_unplaced(readings: Readings, placed: pd.Series) -> Readings:
     """Leave out the readings that have no place, but for those of a base, which tell the drift."""
-    has_x, has_y = readings["x"].notna(), readings["y"].notna()
-    placed = has_x & has_y
-    if placed.all():
-        return readings
-    if not placed.any():
-        raise InputError(f"no row has both coordinates and a reading in column {column!r}.")
     # A line's coordinate is often typed once, or its cells merged.
-    halves = readings.index[has_x != has_y]
+    halves = readings.index[readings["x"].isna() != readings["y"].isna()]
     if 2 * halves.size > placed.sum():
         raise InputError(
             f"{halves.size:,} readings have only one coordinate, the first in row {halves[0]}. "

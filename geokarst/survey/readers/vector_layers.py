@@ -13,7 +13,7 @@ import xarray as xr
 
 from geokarst._core.crs import name_crs, parse_crs
 from geokarst._core.errors import InputError
-from geokarst._core.grid import Grid, Window, metres_per_unit
+from geokarst._core.grid import CLASS_KINDS, Grid, Window, metres_per_unit
 from geokarst._core.limits import MAX_CLASSES
 from geokarst._core.methods import words_of
 from geokarst._core.tiling import tiles
@@ -153,7 +153,7 @@ def _classes(polygons: Features, column: str, kind: str, grid: Grid) -> xr.DataA
     which, texts = pd.factorize(table.text(column), sort=True)
     found = tuple(text for text in texts if text)
     attrs: dict[str, Any] = {"kind": kind}
-    if kind in ("nominal", "ordinal") and len(found) > MAX_CLASSES:
+    if kind in CLASS_KINDS and len(found) > MAX_CLASSES:
         raise InputError(
             f"field {column!r} has {len(found):,} classes on the site, and the limit is "
             f"{MAX_CLASSES}. Choose a coarser field, or merge classes."
@@ -163,12 +163,12 @@ def _classes(polygons: Features, column: str, kind: str, grid: Grid) -> xr.DataA
         values = np.array([found.index(text) if text else np.nan for text in texts])
     elif all(map(numerals.is_number, found)):
         values = np.full(len(texts), np.nan)
-        values[which] = columns.readings(table, column)[0]
+        values[which] = columns.readings(table, column, kind=kind)[0]
     else:
         raise InputError(f'field {column!r} holds text, so its kind can only be "nominal".')
     # A cell that no polygon covers is drawn as 0.
     values = np.concatenate([[np.nan], values])
-    if kind in ("nominal", "ordinal") and np.nanmax(np.abs(values), initial=0) < 2**24:
+    if kind in CLASS_KINDS and np.nanmax(np.abs(values), initial=0) < 2**24:
         values = values.astype(np.float32)
     is_filled = np.isfinite(values[which + 1])
     parts, owner = parts_with_owners(polygons.geometries[is_filled])

@@ -97,7 +97,8 @@ def _zipped(path: Path) -> list[str]:
     with zipfile.ZipFile(path) as archive:
         members = map(Path, sorted(archive.namelist()))
         # macOS adds a hidden twin of each file.
-        return [m.as_posix() for m in members if m.suffix.lower() in SUFFIXES and m.name[0] != "."]
+        visible = (file for file in members if not file.name.startswith("."))
+        return [file.as_posix() for file in visible if file.suffix.lower() in SUFFIXES]
 
 
 def _sources(path: Path) -> Iterator[str]:
@@ -143,10 +144,7 @@ def _layers(source: str, attributes: bool, most: int | None) -> Iterator[Feature
                 [(Path(source).stem, True)] if suffix == ".shp" else pyogrio.list_layers(source)
             )
             contents = [
-                (
-                    name,
-                    pyogrio.raw.read(source, layer=index, **options),
-                )
+                (name, pyogrio.raw.read(source, layer=index, **options))
                 for index, (name, kind) in enumerate(listed)
                 if kind and not (suffix == ".gpx" and name in _REPEATED)
             ]
@@ -177,15 +175,13 @@ def _from_wkb(shapes: np.ndarray) -> np.ndarray:
 
 def _faces(layer: Features) -> Features:
     """Return each face of a solid as a feature, since its roof and floor overlap in plan."""
-    if not (
-        shapely.has_z(layer.geometries) & (shapely.get_dimensions(layer.geometries) == 2)
-    ).any():
+    is_area = shapely.get_dimensions(layer.geometries) == 2
+    if not (is_area & shapely.has_z(layer.geometries)).any():
         return layer
     parts, owners = parts_with_owners(layer.geometries)
     # An upright face has no plan. A crossed ring can have no area either, but its hull has.
-    is_upright = (shapely.get_dimensions(parts) == 2) & (
-        shapely.area(shapely.convex_hull(parts)) == 0
-    )
+    has_no_plan = shapely.area(shapely.convex_hull(parts)) == 0
+    is_upright = has_no_plan & (shapely.get_dimensions(parts) == 2)
     return replace(layer.subset(owners), geometries=parts).subset(~is_upright)
 
 

@@ -204,6 +204,10 @@ def test_edge_of_the_site_is_refused_however_it_is_drawn(tmp_path, known, frame)
     "fields",
     [
         {"is_surface": [False, True]},
+        {"surface": ["No", "Yes"]},
+        {"SURFACE": ["FALSE", "TRUE"]},
+        {"duplicate": ["n", "y"]},
+        {"surface": [0, -1]},
         {"type": ["passage", "surface"]},
         {"flags": ["", "SURFACE"]},
         {"Layer": ["Walls", "SurfaceLegs"]},

@@ -53,6 +53,9 @@ def test_spellings_of_one_place(place):
         "Name,Y,X\nK-1,37°10'51\"N,86°05'46.5\"W",
         "Lat,N/S,Lon,E/W\n3710.850,N,08605.775,W",
         "Latitude (N),Longitude (W)\n37.18083333,86.09625",
+        "Lat (N/S),Long (E/W)\n37.18083333,-86.09625",
+        "Lat (d m s),Long (d m s)\n37 10 51,-86 05 46.5",
+        "LatN,LonW\n37.18083333,86.09625",
         "Lat deg,Lat min,Lat sec,Lon deg,Lon min,Lon sec\n37,10,51,-86,5,46.5",
     ],
 )

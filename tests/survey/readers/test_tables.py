@@ -318,3 +318,9 @@ def test_a_coordinate_typed_once_a_line_does_not_lose_the_line(tmp_path):
 def test_readings_without_coordinates_are_counted(tmp_path):
     table = read_table(save(tmp_path, CLEAN + ",,5\n500000,,6\n"))
     assert "lack of coordinates: 2" in readings_in(table).attrs["notes"][0]
+
+
+def test_channel_that_starts_after_many_blanks_is_still_seen(tmp_path):
+    rows = [f"{row % 30} {row // 30} {row % 7} {'*' if row < 500 else row}" for row in range(600)]
+    table = read_table(save(tmp_path, "\n".join(["/ X Y MAG VLF", *rows]), "t.xyz"))
+    assert value_columns(table) == ["MAG", "VLF"]

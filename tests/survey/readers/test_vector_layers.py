@@ -130,3 +130,12 @@ def test_mistakes_name_their_cause(tmp_path):
     ]:
         with pytest.raises(InputError, match=cause):
             read_vector_layer(file, GRID, **options)
+
+
+@pytest.mark.parametrize("kind", ["nominal", "ordinal"])
+def test_class_code_far_from_the_others_is_no_dummy(tmp_path, kind):
+    codes = [*range(1, 13), *[99] * 4, *[500] * 6] * 2
+    west = WEST + 4 * np.arange(len(codes))
+    path = geojson(tmp_path / "a.json", shapely.box(west, NORTH - 5, west + 4, NORTH), unit=codes)
+    layer = read_vector_layer(path, GRID, value="unit", kind=kind)
+    assert layer[0, : len(codes)].to_numpy().tolist() == codes

@@ -97,11 +97,11 @@ def _section(sizes: tuple[str | None, ...]) -> tuple[float, ...]:
 
 def _crs(zones: set[str], datums: set[str]) -> CRS | None:
     """Return the UTM zone's CRS, or None for a local frame or one with no datum."""
+    if not zones or not datums:
+        return None
     from pyproj.crs import ProjectedCRS
     from pyproj.crs.coordinate_operation import UTMConversion
 
-    if not zones or not datums:
-        return None
     if len(zones) > 1 or len(datums) > 1:
         raise InputError("it mixes UTM zones or datums. Convert it to one in Compass.")
     zone = min(zones)

@@ -118,7 +118,7 @@ def _raster(path: Path, source: str, file: DatasetReader, index: int) -> Raster:
     return Raster(
         tiles.deferred(read, file.shape, dtype),
         file.transform,
-        sidecars.on_earth(file.crs) or sidecars.crs(path),
+        sidecars.unless_local_metres(file.crs) or sidecars.crs(path),
         NAMES.get(driver, driver),
         (file.units[index - 1] or "").removeprefix("unspecified"),
         file.scales[index - 1],

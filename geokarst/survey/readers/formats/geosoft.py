@@ -108,7 +108,8 @@ def _compressed(file: BinaryIO, length: int, vectors: int, vector_bytes: int) ->
         raise damaged("its list of compressed blocks does not fit its size")
     starts = struct.unpack(f"<{count}q", file.read(8 * count))
     sizes = struct.unpack(f"<{count}i", file.read(4 * count))
-    if not all(DATA < a < a + n - 16 <= length - 16 for a, n in zip(starts, sizes, strict=True)):
+    blocks = zip(starts, sizes, strict=True)
+    if not all(start > DATA and size > 16 and start + size <= length for start, size in blocks):
         raise damaged("its compressed blocks lie beyond its end")
 
     def inflate(file: BinaryIO, index: int) -> bytes:

@@ -130,7 +130,11 @@ def _bands(dataset: xr.Dataset) -> dict[str, Band]:
             raise InputError(f"{name!r} has over {MOST_BANDS:,} levels. Export the one you need.")
         for place in np.ndindex(*others.values()):
             levels = dict(zip(others, place, strict=True))
-            labels = [f"{d}={dataset[d][i].item()}" for d, i in levels.items() if others[d] > 1]
+            labels = [
+                f"{dim}={dataset[dim][level].item()}"
+                for dim, level in levels.items()
+                if others[dim] > 1
+            ]
             bands[" ".join([str(name), *labels])] = name, levels
     if not bands:
         raise InputError("it has no variable on a grid. Export its stations as CSV instead.")
@@ -153,7 +157,8 @@ def _place(y: xr.DataArray, x: xr.DataArray, crs: CRS | None) -> tuple[Affine, C
         x, y = y, x
     if not crs and _is_angle(x, LONGITUDE) and _is_angle(y, LATITUDE):
         crs = LONGITUDE_LATITUDE
-    (west, dx), (south, dy) = _nodes(x, crs), _nodes(y, crs)
+    west, dx = _nodes(x, crs)
+    south, dy = _nodes(y, crs)
     transform = from_nodes(west, south, dx or abs(dy), dy or abs(dx))
     return (transposed(transform) if swapped else transform), crs
 
@@ -191,7 +196,7 @@ def _crs(dataset: xr.Dataset, plane: xr.DataArray) -> CRS | None:
     if mapping is None:
         return None
     if wkt := mapping.get("crs_wkt") or mapping.get("spatial_ref"):
-        return sidecars.on_earth(CRS.from_wkt(wkt))
+        return sidecars.unless_local_metres(CRS.from_wkt(wkt))
     import pyproj
 
     return CRS.from_wkt(pyproj.CRS.from_cf(mapping).to_wkt())

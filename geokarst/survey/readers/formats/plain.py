@@ -60,7 +60,8 @@ def read_esri(text: TextGrid) -> Raster:
         return header[found[0]]
 
     shape = check_size(given("nrows"), given("ncols"))
-    dx, dy = given("cellsize", "dx"), given("cellsize", "dy")
+    dx = given("cellsize", "dx")
+    dy = given("cellsize", "dy")
     if min(dx, dy) < 0:
         raise damaged("its header gives a negative cell size")
     west, south = (
@@ -90,10 +91,12 @@ def read_zmap(text: TextGrid) -> Raster:
     dx, dy = _steps(east - west, north - south, shape)
     if "Created by GDAL" in text.head[: whole.start()]:
         # GDAL gives the outer edges unless it is told otherwise, and does not say which it did.
-        across, down = (east - west) / shape[1], (north - south) / shape[0]
+        across = (east - west) / shape[1]
+        down = (north - south) / shape[0]
         if not _is_round(dx, dy) or _is_round(across, down):
             dx, dy = across, down
-            west, north = west + dx / 2, north - dy / 2
+            west += dx / 2
+            north -= dy / 2
     words = _Fields(text.head[whole.end() :], int(width), int(decimals or 0))
     nulls = f"{null} {null_text}".split()
     blanks = [number(form) for word in nulls for form in (word, words.pointed(word))]
@@ -130,7 +133,8 @@ class _Fields(Words):
 
 def _steps(width: float, height: float, shape: tuple[int, int]) -> tuple[float, float]:
     """Return the steps between nodes. A single row or column has square cells."""
-    dx, dy = width / max(shape[1] - 1, 1), height / max(shape[0] - 1, 1)
+    dx = width / max(shape[1] - 1, 1)
+    dy = height / max(shape[0] - 1, 1)
     return (dx if shape[1] > 1 else dy), (dy if shape[0] > 1 else dx)
 
 

@@ -59,15 +59,17 @@ class Raster:
             object.__setattr__(self, "height_units", unit)
             object.__setattr__(self, "crs", horizontal(self.crs))
         check_size(*self.values.shape)
-        t = self.transform
-        along, across = math.hypot(t.a, t.d), math.hypot(t.b, t.e)
-        reach = abs(t.c) + abs(t.f) + along * self.values.shape[1] + across * self.values.shape[0]
+        rows, columns = self.values.shape
+        along, across, (x, y) = self.transform.column_vectors
+        width = math.hypot(*along)
+        height = math.hypot(*across)
+        reach = abs(x) + abs(y) + width * columns + height * rows
         if not (
             reach < FARTHEST
-            and min(along, across) > 1e-12 * max(reach, 1)
-            and abs(t.determinant) > 1e-3 * along * across
+            and min(width, height) > 1e-12 * max(reach, 1)
+            and abs(self.transform.determinant) > 1e-3 * width * height
         ):
-            raise damaged(f"its header gives cells of {along:g} × {across:g} at {t.c:g}, {t.f:g}")
+            raise damaged(f"its header gives cells of {width:g} × {height:g} at {x:g}, {y:g}")
         if not (0 < abs(self.scale) <= LARGEST_SCALE and math.isfinite(self.offset)):
             raise damaged(f"its header scales values by {self.scale:g} and adds {self.offset:g}")
 
@@ -112,19 +114,24 @@ def from_nodes(x: float, y: float, along: float, across: float, degrees: float =
     if not math.isfinite(degrees):
         raise damaged(f"its header gives a rotation of {degrees}")
     turn = Affine.rotation(degrees)
-    a, b, d, e = turn.a * along, turn.b * across, turn.d * along, turn.e * across
-    return Affine(a, b, x - (a + b) / 2, d, e, y - (d + e) / 2)
+    centred = Affine(turn.a * along, turn.b * across, x, turn.d * along, turn.e * across, y)
+    return starting_at(centred, -0.5, -0.5)
 
 
-def transposed(t: Affine) -> Affine:
+def transposed(transform: Affine) -> Affine:
     """Return the transform of the same cells with rows and columns exchanged."""
-    return Affine(t.b, t.a, t.c, t.e, t.d, t.f)
+    return Affine(transform.b, transform.a, transform.c, transform.e, transform.d, transform.f)
 
 
-def starting_at(t: Affine, row: float, column: float, down: int = 1, right: int = 1) -> Affine:
+def starting_at(
+    transform: Affine, row: float, column: float, down: int = 1, right: int = 1
+) -> Affine:
     """Return the transform that counts from another corner, backwards where a step is −1."""
-    x, y = t.c + t.a * column + t.b * row, t.f + t.d * column + t.e * row
-    return Affine(t.a * right, t.b * down, x, t.d * right, t.e * down, y)
+    x = transform.c + transform.a * column + transform.b * row
+    y = transform.f + transform.d * column + transform.e * row
+    return Affine(
+        transform.a * right, transform.b * down, x, transform.d * right, transform.e * down, y
+    )
 
 
 def choose_band(names: Sequence[str], band: int | str | None) -> int:
@@ -141,9 +148,9 @@ def choose_band(names: Sequence[str], band: int | str | None) -> int:
             raise InputError(f"it has {len(names)} bands: {listed}. Choose one with `band`.")
         return 0
     if isinstance(band, str):
-        found = [i for i, name in enumerate(names) if name == band] or [
-            i for i, name in enumerate(names) if name.strip().casefold() == band.strip().casefold()
-        ]
+        wanted = band.strip().casefold()
+        alike = [index for index, name in enumerate(names) if name.strip().casefold() == wanted]
+        found = [index for index in alike if names[index] == band] or alike
         if len(found) > 1:
             raise InputError(f"several bands are called {band!r}: {listed}. Give `band` a number.")
         if found:

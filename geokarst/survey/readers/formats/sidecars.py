@@ -120,7 +120,7 @@ def local_crs(metres: float) -> CRS | None:
     return CRS.from_wkt(f'LOCAL_CS["Local grid",UNIT["{metres:g} m",{metres!r}]]')
 
 
-def on_earth(crs: CRS | None) -> CRS | None:
+def unless_local_metres(crs: CRS | None) -> CRS | None:
     """Return ``crs``, unless it says only that the grid is a local one in metres."""
     if not crs or crs.is_geographic or crs.is_projected:
         return crs or None
@@ -148,9 +148,9 @@ def _described(text: str) -> CRS | None:
                 found = CRS.from_user_input(text)
                 # ESRI's wording of a CRS must compare equal to the registry's.
                 code = found.to_epsg(confidence_threshold=90)
-            return on_earth(CRS.from_epsg(code) if code else found)
+            return unless_local_metres(CRS.from_epsg(code) if code else found)
         if old_style := _arcinfo_crs(text):
-            return on_earth(old_style)
+            return unless_local_metres(old_style)
     except CRSError:
         pass
     raise InputError("its CRS cannot be understood. Remove this file, and give `crs` instead.")

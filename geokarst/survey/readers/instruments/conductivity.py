@@ -50,7 +50,9 @@ def _channel(column: str, is_conductivity: bool, coil: str) -> Channel:
 def _track(table: Table, channels: list[Channel], notes: list[str]) -> Dump:
     if not channels:
         raise InputError("its header does not match its columns. Export it again.")
-    own = table.cells.assign(**{c.column: table.numbers(c.column) for c in channels})
+    own = table.cells.assign(
+        **{channel.column: table.numbers(channel.column) for channel in channels}
+    )
     axes = find_axes(table)
     x, y, crs = axes.read(table)
     lost = np.isnan(x + y)

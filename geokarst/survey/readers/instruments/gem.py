@@ -18,7 +18,7 @@ from geokarst.survey.readers.instruments.dumps import (
     whole_lines,
 )
 from geokarst.survey.readers.instruments.record import Channel, Dump
-from geokarst.survey.readers.tabular.times import parse_times
+from geokarst.survey.readers.tabular.times import parse_times, unpacked
 
 MONTHS = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII")
 VLF_CELLS = 6
@@ -45,7 +45,8 @@ def parse_gsm19(text: str) -> Dump:
         rows["base_record"] = rows["base_record"].notna()
     channels = _channels(rows, in_degrees=any(crs.is_geographic for crs in systems))
     weak = rows["sq"] % 10 == 0 if "sq" in rows else np.zeros(len(rows), bool)
-    faults = {c.column: reasons(weak, NO_SIGNAL) for c in channels if c.method == "magnetics"}
+    magnetic = [channel.column for channel in channels if channel.method == "magnetics"]
+    faults = dict.fromkeys(magnetic, reasons(weak, NO_SIGNAL))
     return Dump(rows, channels, {"crs": next(iter(systems), None), "notes": notes}, faults)
 
 
@@ -105,9 +106,7 @@ def _times(clock: pd.Series, header: str) -> np.ndarray:
         date = f"{match[1]}/{MONTHS.index(match[2]) + 1}/{match[3]}"
         dates = pd.Series(date, clock.index, name="date")
     if ":" not in str(clock.iloc[0]):
-        hours, rest = np.divmod(numbers(clock), 10_000)
-        minutes, seconds = np.divmod(rest, 100)
-        clock = pd.Series(3600 * hours + 60 * minutes + seconds, clock.index, name="time (s)")
+        clock = pd.Series(unpacked(numbers(clock)), clock.index, name="time (s)")
     return parse_times(clock, dates, day_first=True).values
 
 

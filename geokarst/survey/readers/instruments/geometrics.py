@@ -101,7 +101,8 @@ def _between_marks(
     steps = events["time"].diff().dt.total_seconds().fillna(0)
     events["walked"] = steps.mask(events["paused"].shift(fill_value=False), 0).cumsum()
     at_marks = events[["walked", "x", "y", "line"]].where(events["x"].notna())
-    before, after = at_marks.ffill(), at_marks.bfill()
+    before = at_marks.ffill()
+    after = at_marks.bfill()
     share = ((events["walked"] - before["walked"]) / (after["walked"] - before["walked"])).fillna(0)
     on_line = before["line"] == after["line"]
     placed = (before + (after - before).mul(share, axis="index"))[["x", "y"]].where(on_line)

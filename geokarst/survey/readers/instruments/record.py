@@ -110,7 +110,11 @@ class Instrument:
         if readings.empty:
             raise InputError(f"it has no readings in column {channel.column!r}.")
         notes = list(dump.facts.get("notes", ()))
-        others = [c.column for c in dump.channels if c.method == channel.method and c != channel]
+        others = [
+            other.column
+            for other in dump.channels
+            if other.method == channel.method and other != channel
+        ]
         if value is None and others:
             notes.append(
                 f"read {channel.column!r}. Set value for another: {', '.join(map(repr, others))}."
@@ -135,6 +139,7 @@ def _choose(dump: Dump, value: str | None, hint: str) -> Channel:
         known = [channel.column for channel in channels]
         raise InputError(f"it has no channel {value!r}. {suggest(str(value), known)}")
     method = method_named(hint)
-    if method == "vlf" and not named and all(channel.method != method for channel in channels):
+    of_method = [channel for channel in channels if channel.method == method]
+    if method == "vlf" and not (named or of_method):
         raise InputError(f"it holds no VLF readings, only {channels[0].column!r}.")
-    return (named or [c for c in channels if c.method == method] or channels)[0]
+    return (named or of_method or channels)[0]

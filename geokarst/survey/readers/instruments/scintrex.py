@@ -67,7 +67,7 @@ def parse_cg5(text: str) -> Dump:
     refuse_broken(rows["cells"].map(len) != len(naming) + len(CG5_COLUMNS))
     cells = pd.DataFrame(rows.pop("cells").tolist(), rows.index, [*naming, *CG5_COLUMNS])
     text_columns = {"LINE", "STATION", "TIME", "DATE"}
-    own = cells.assign(**{c: numbers(cells[c]) for c in cells if c not in text_columns})
+    own = cells.assign(**{name: numbers(cells[name]) for name in cells if name not in text_columns})
     times = parse_times(own.pop("TIME"), own.pop("DATE"))
     rows = rows.assign(
         x=own.get("LONG", np.nan),
@@ -111,11 +111,11 @@ def parse_cg6(text: str) -> Dump:
     marks = decimal_marks(cells["CorrGrav"])
     decimal = marks.pop() if len(marks) == 1 else "."
     flags = next((name for name in cells if name.startswith("Corrections")), None)
-    text_columns = {"Station", "Line", "Date", "Time", flags}
     known = {"CorrGrav", "StdErr", "X", "Y", "TideCorr", "InstrHeight", "LatUser", "LonUser"}
-    own = cells.assign(**{c: numbers(cells[c], decimal) for c in known & set(cells) - text_columns})
+    own = cells.assign(**{name: numbers(cells[name], decimal) for name in known & set(cells)})
     missing = pd.Series(np.nan, own.index)
-    longitude, latitude = own.get("LonUser", missing), own.get("LatUser", missing)
+    longitude = own.get("LonUser", missing)
+    latitude = own.get("LatUser", missing)
     # The typed place is often that of the whole site, and serves only for the tide.
     places = (longitude + 1j * latitude).nunique()
     placed = places > 1 and 2 * places > own["Station"].nunique()

@@ -49,6 +49,13 @@ class Axes:
         """Return the coordinates as written, NaN where blank or a dummy, and their CRS."""
         return places.read_places(table, self.x, self.y, has_unit=bool(self.unit))
 
+    def placed_rows(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return which rows have both coordinates. It is an error that none has."""
+        placed = np.isfinite(x + y)
+        if not placed.any():
+            raise InputError(f"no row has coordinates in column {self.x!r}. Fill them in.")
+        return placed
+
 
 def coordinates(
     table: Table, *, x: str | None = None, y: str | None = None, crs: CRS | None = None
@@ -61,9 +68,7 @@ def coordinates(
     """
     axes = find_axes(table, x, y)
     east, north, own = axes.read(table)
-    placed = np.isfinite(east + north)
-    if not placed.any():
-        raise InputError(f"no row has coordinates in column {axes.x!r}. Fill them in.")
+    placed = axes.placed_rows(east, north)
     scale = unit_scale(axes.unit, own or crs)
     return east[placed] * scale, north[placed] * scale, own
 
@@ -115,12 +120,12 @@ def find_axes(table: Table, x: str | None = None, y: str | None = None) -> Axes:
     # Longitude and latitude beside projected coordinates are the same places once more.
     pairs = [pair for pair in pairs if role(pair.x) != "longitude"] or pairs
     # So are a receiver's raw fixes, beside the positions that the user gave or corrected.
-    pairs = [p for p in pairs if not _RAW_FIX.search(p.x + str(p.y))] or pairs
+    pairs = [pair for pair in pairs if not _RAW_FIX.search(f"{pair.x}{pair.y}")] or pairs
     if len(pairs) == 1:
         return pairs[0]
     if not pairs and not y:
         filled = [column for column in table.columns if table.sample(column)]
-        distances = [x] if x else [c for c in filled if role(c) == "distance"]
+        distances = [x] if x else [column for column in filled if role(column) == "distance"]
         if len(distances) == 1 and _is_one_line(table, distances[0], filled, chosen=bool(x)):
             return Axes(distances[0], None)
     raise InputError(
@@ -135,10 +140,9 @@ def find_value(table: Table, axes: Axes, value: str | None, hint: str | None) ->
         return lookup(table, value)
     others = [column for column in table.columns if column not in (axes.x, axes.y)]
     likely = [column for column in _measurements(table) if column in others]
-    heights = (
-        [c for c in likely if role(c) == "elevation"] if role(hint or "") == "elevation" else []
-    )
-    choices = (_matches(others, hint) if hint else []) or heights
+    choices = _matches(others, hint) if hint else []
+    if not choices and role(hint or "") == "elevation":
+        choices = [column for column in likely if role(column) == "elevation"]
     choices = choices or [column for column in likely if column == "value"] or likely or others
     if len(choices) == 1:
         return choices[0]
@@ -159,7 +163,9 @@ def _measurements(table: Table) -> list[str]:
     def holds_numbers(column: str) -> bool:
         # A column of "12 mV" is still the readings: passing over it would map another one.
         cells = table.sample(column)
-        count = sum(is_number(c) or bool(_NUMBER_AND_WORDS.fullmatch(tidy(c))) for c in cells)
+        count = sum(
+            bool(is_number(cell) or _NUMBER_AND_WORDS.fullmatch(tidy(cell))) for cell in cells
+        )
         return bool(cells) and 2 * count >= len(cells)
 
     # Alone, E and N are as likely to be a field strength or a count as a coordinate.
@@ -171,7 +177,9 @@ def _measurements(table: Table) -> list[str]:
     ]
     if GEOMETRY[0] in table.columns:
         # Flat points are often stored with a height of zero.
-        likely = [c for c in likely if c not in GEOMETRY and (c != "z" or table.cells[c].any())]
+        is_flat = "z" in likely and not table.cells["z"].any()
+        placing = {*GEOMETRY, "z"} if is_flat else GEOMETRY
+        likely = [column for column in likely if column not in placing]
     headed = not all(map(is_unnamed, table.columns))
     return [column for column in likely if not (headed and is_unnamed(column))]
 

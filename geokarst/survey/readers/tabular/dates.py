@@ -77,9 +77,9 @@ class Stamps:
 
 
 def is_stamp(cell: object) -> bool:
-    """Return whether a cell is spelt like a date, a time of day, or both."""
+    """Return whether a cell is spelt like a date or a time of day, and not as a plain number."""
     # Most tables have none, and are spared compiling the patterns.
-    return bool(re.search(r"\d\D*\d", str(cell)[:200])) and fits(cell, *_CLOCKS, *_STAMPS)
+    return bool(re.search(r"\d\D+\d", str(cell)[:200])) and fits(cell, *_CLOCKS, *_STAMPS)
 
 
 def read_stamps(column: pd.Series, *, is_clock: bool, day_first: bool | None = None) -> Stamps:
@@ -144,7 +144,7 @@ def _days_either_way(cells: Spelling) -> tuple[np.ndarray, np.ndarray]:
         # Nobody who parts a date with points puts the month first.
         return days, days if cells.text("mark") == "." else days_since_1970(year, first, second)
     if name := "".join(words_of(cells.text("month"))):
-        named = (n for n, starts in enumerate(_MONTHS, 1) if name.startswith(tuple(starts.split())))
-        second = np.full(year.size, next(named, 0))
+        fitting = [name.startswith(tuple(starts.split())) for starts in _MONTHS]
+        second = np.full(year.size, fitting.index(True) + 1 if any(fitting) else 0)
     days = days_since_1970(year, second, cells.number("day"))
     return days, days

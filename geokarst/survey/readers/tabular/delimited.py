@@ -41,8 +41,8 @@ def split_table(
     Whichever of ``separator``, ``decimal`` and ``header_row`` is None is found from the text.
     """
     lines = _lines(text)
-    unsure = (i for i, line in enumerate(lines) if not line[:1].isdigit())
-    asides = {i: match for i in unsure if (match := _ASIDE.match(lines[i]))}
+    unsure = (row for row, line in enumerate(lines) if not line[:1].isdigit())
+    asides = {row: match for row in unsure if (match := _ASIDE.match(lines[row]))}
     is_row = np.ones(len(lines), bool)
     is_row[list(asides)] = False
     if header_row:
@@ -50,15 +50,15 @@ def split_table(
             raise InputError(f"row {header_row} is empty. Set header_row to that of the headings.")
         lines[header_row - 1] = _bare(lines[header_row - 1])
         is_row[:header_row] = np.arange(header_row) == header_row - 1
-    first = [lines[i] for i in np.flatnonzero(is_row)[:HEAD]]
+    first = [lines[row] for row in np.flatnonzero(is_row)[:HEAD]]
     separator = separator or _separator(first)
-    markers = {i: match["marker"] for i, match in asides.items() if match["marker"]}
+    markers = {row: match["marker"] for row, match in asides.items() if match["marker"]}
     if separator.isspace() and first and len(_cells(first[-1], separator)) == 2:
         # In a list of stations and readings, "Base 12.5" is a row like the others.
-        is_row[[i for i in markers if i >= (header_row or 0)]] = True
+        is_row[[row for row in markers if row >= (header_row or 0)]] = True
         markers = {}
     rows = np.flatnonzero(is_row)
-    head = [_cells(lines[i], separator) for i in rows[:HEAD]]
+    head = [_cells(lines[row], separator) for row in rows[:HEAD]]
     layout = find_layout(head, header_row)
     body = head[layout.start :]
     if not body:
@@ -72,8 +72,9 @@ def split_table(
 
     # Files joined end to end repeat their header.
     repeated = set(above)
-    rows = np.array([i for i in rows[layout.start :].tolist() if lines[i] not in repeated], int)
-    readings = [lines[i] for i in rows.tolist()]
+    below = rows[layout.start :].tolist()
+    rows = np.array([row for row in below if lines[row] not in repeated], int)
+    readings = [lines[row] for row in rows.tolist()]
     body += [_cells(line, separator) for line in readings[HEAD :: len(readings) // HEAD + 1]]
     marks = {decimal} if decimal else decimal_marks({cell for row in body for cell in row})
     cells = _read(readings, separator, columns, marks, body)
@@ -185,7 +186,7 @@ def _read(
     if separator == "," and marks != {","}:
         decimal = "."
     by_column = zip(headings, zip_longest(*sample, fillvalue=""), strict=False)
-    as_text = {str(i): object for i, column in enumerate(by_column) if _needs_text(*column)}
+    as_text = {str(index): object for index, column in enumerate(by_column) if _needs_text(*column)}
     header = separator.join(map(str, columns))
     try:
         with warnings.catch_warnings():
@@ -218,7 +219,7 @@ def _needs_text(heading: str, sample: tuple[str, ...]) -> bool:
 
 def _refuse_short_rows(cells: pd.DataFrame, width: int) -> None:
     """Spaces do not show which number a row lacks. Of three, it is no station whichever it is."""
-    typical = cells.iloc[:HEAD, :width].map(lambda c: is_number(c) or c == "*")
+    typical = cells.iloc[:HEAD, :width].map(lambda cell: is_number(cell) or cell == "*")
     needed = max(np.flatnonzero(typical.mean() > 0.5), default=0)
     short = cells.iloc[:, needed].isna()
     if short.any() and width > 3:

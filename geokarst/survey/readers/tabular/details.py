@@ -93,9 +93,10 @@ def find_column(
 
 def named_columns(table: Table, what: str, *, besides: str | None = None) -> list[str]:
     """Return the filled columns whose headings tell best that they hold a detail."""
+    keys = {name: bare_key(name) for name in table.columns if name != besides}
     for pattern in _HEADINGS[what]:
-        named = [c for c in table.columns if c != besides and re.fullmatch(pattern, bare_key(c))]
-        if found := [c for c in named if table.sample(c) and _can_hold(table, c, what)]:
+        named = [name for name, key in keys.items() if re.fullmatch(pattern, key)]
+        if found := [name for name in named if table.sample(name) and _can_hold(table, name, what)]:
             return found
     return []
 
@@ -117,7 +118,8 @@ def seconds(table: Table, column: str) -> np.ndarray:
 
 def seconds_in(units: str) -> float | None:
     """Return the length of a unit of time, or None if it names none."""
-    return next((s for name, s in _SECONDS.items() if re.fullmatch(name, units.casefold())), None)
+    lengths = (length for name, length in _SECONDS.items() if re.fullmatch(name, units.casefold()))
+    return next(lengths, None)
 
 
 def _can_hold(table: Table, column: str, what: str) -> bool:
@@ -135,10 +137,11 @@ def _errors(table: Table, value: str | None) -> list[str]:
     """Return the columns that could hold the errors of ``value``, in its own units."""
     bare, units = split_units(value or "")
     own = re.escape(bare_key(bare))
-    found = [c for c in table.columns if re.fullmatch(f"{own}{_ERROR}|{_ERROR}{own}", bare_key(c))]
+    pattern = f"{own}{_ERROR}|{_ERROR}{own}"
+    found = [name for name in table.columns if re.fullmatch(pattern, bare_key(name))]
     # A bare "error" could be that of any of several measurements.
     others = set(value_columns(table)) - {value, *named_columns(table, "height")}
     if not found and not others - set(named_columns(table, "error")):
         found = named_columns(table, "error")
-    alike = [c for c in found if split_units(c)[1] in (None, units) and "%" not in c]
+    alike = [name for name in found if split_units(name)[1] in (None, units) and "%" not in name]
     return [column for column in alike if column != value and table.sample(column)]

@@ -35,10 +35,10 @@ def find_layout(head: Sequence[Sequence[object]], header_row: int | None) -> Lay
     """
     rows = [[" ".join(tidy(cell).split()) for cell in row] for row in head]
     figures = set(filter(is_figure, set().union(*rows)))
-    numbers = [{i for i, cell in enumerate(row) if cell in figures} for row in rows]
-    counts = Counter(i for row in numbers for i in row)
+    numbers = [{column for column, cell in enumerate(row) if cell in figures} for row in rows]
+    counts = Counter(column for row in numbers for column in row)
     most = max(counts.values(), default=0)
-    numeric = {i for i, count in counts.items() if 2 * count >= most}
+    numeric = {column for column, count in counts.items() if 2 * count >= most}
     if not numeric or max(map(len, rows)) < 2:
         raise InputError(
             "it holds no rows of readings. A station table needs one row for each station, "
@@ -49,26 +49,25 @@ def find_layout(head: Sequence[Sequence[object]], header_row: int | None) -> Lay
         return sum(not is_blank(cell) for cell in rows[index])
 
     def heads_numbers(index: int) -> bool:
-        headed = sum(bool(cell) for i, cell in enumerate(rows[index]) if i in numeric)
+        headed = sum(bool(cell) for column, cell in enumerate(rows[index]) if column in numeric)
         return headed >= 2 or (headed == len(numeric) and filled(index) >= 2)
 
-    first = next(
-        (i for i, row in enumerate(numbers) if 2 * len(row & numeric) > len(numeric)), len(rows)
-    )
+    full_of_numbers = [2 * len(row & numeric) > len(numeric) for row in numbers]
+    first = full_of_numbers.index(True) if any(full_of_numbers) else len(rows)
     header = 0 if header_row else -1
     if header_row is None:
         # Headings can be numbers themselves, such as years or frequencies.
         above = range(min(first + 1, len(rows)))
-        placing = (i for i in above if names.has_coordinates(set(rows[i]) - figures))
+        placing = (row for row in above if names.has_coordinates(set(rows[row]) - figures))
         named = list(filter(heads_numbers, placing))
-        if not named:
+        if not named and len(numeric) <= 2:
             # A title such as "Operator, 7" passes for a row of a narrow table.
-            wordy = [i for i in range(min(len(rows), 30)) if not numbers[i] and heads_numbers(i)]
-            named = [i for i in wordy if _names_stations(rows[i]) and len(numeric) <= 2][:1]
-        full = [i for i in range(first) if heads_numbers(i) and not _is_units(rows[i])]
+            wordy = (row for row in range(min(len(rows), 30)) if not numbers[row])
+            named = [row for row in wordy if heads_numbers(row) and _names_stations(rows[row])][:1]
+        full = [row for row in range(first) if heads_numbers(row) and not _is_units(rows[row])]
         header = max(
             reversed(named or full[-1:]),
-            key=lambda i: (len(rows[i]) == len(rows[-1]), filled(i)),
+            key=lambda row: (len(rows[row]) == len(rows[-1]), filled(row)),
             default=-1,
         )
     if header < 0:

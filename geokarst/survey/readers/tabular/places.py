@@ -23,7 +23,7 @@ def read_places(
         x = lengths(table, east)
         return x, np.zeros(x.size), table.crs
     is_geographic = (role(east), role(north)) == ("longitude", "latitude")
-    if is_geographic or (_has_angles(table, east) and _has_angles(table, north)):
+    if is_geographic or all(_holds(table, column, "[°º˚]") for column in (east, north)):
         x = _angles(table, east, "longitude")
         y = _angles(table, north, "latitude")
         if degrees := _in_degrees(table, x, y):
@@ -48,7 +48,7 @@ def _signed_lengths(table: Table, column: str, letters: str) -> np.ndarray:
     """Return coordinates that may be written as on a local grid's pegs: 100E, 20W."""
     # More digits than these would be degrees, or a UTM zone's hemisphere.
     pattern = rf"(?i)^\s*(\d{{1,5}}(?:\.\d{{1,2}})?)\s*([{letters}])\s*$"
-    if not any(re.fullmatch(pattern, str(cell)) for cell in table.sample(column)):
+    if not _holds(table, column, pattern):
         return lengths(table, column)
     cells = table.cells[column].astype(object)
     parts = cells.astype(str).str.extract(pattern)
@@ -62,8 +62,9 @@ def subdivision(column: str) -> float | None:
     return None if not match else 1 / 60 if match[1] else 1 / 3600
 
 
-def _has_angles(table: Table, column: str) -> bool:
-    return any(re.search(r"[°º˚]", str(cell)) for cell in table.sample(column))
+def _holds(table: Table, column: str, pattern: str) -> bool:
+    texts = (cell for cell in table.sample(column) if isinstance(cell, str))
+    return any(map(re.compile(pattern).search, texts))
 
 
 def _angles(table: Table, column: str, axis: str) -> np.ndarray:
@@ -76,11 +77,11 @@ def _angles(table: Table, column: str, axis: str) -> np.ndarray:
     else:
         values = angles.degrees(table.cells[column], axis)
     for other in table.columns:
-        if role(other) == axis and (share := subdivision(other)):
+        if other != column and role(other) == axis and (share := subdivision(other)):
             values = np.copysign(abs(values) + share * np.nan_to_num(table.numbers(other)), values)
             column = other
     positive, negative = ("E", "W") if axis == "longitude" else ("N", "S")
-    if words_of(column)[-1:] in ([negative.lower()], ["west" if negative == "W" else "south"]):
+    if _counts_backwards(column, axis):
         return -abs(values)
     for beside in table.columns[table.columns.index(column) + 1 :][:1]:
         letters = {tidy(cell).upper() for cell in table.sample(beside)}
@@ -90,12 +91,28 @@ def _angles(table: Table, column: str, axis: str) -> np.ndarray:
     return values
 
 
+def _counts_backwards(heading: str, axis: str) -> bool:
+    """Return whether a heading says that all its angles are west, or south.
+
+    Examples
+    --------
+    >>> headings = "Lat (S)", "Lat (N/S)", "Lat (d m s)"
+    >>> [_counts_backwards(heading, "latitude") for heading in headings]
+    [True, False, False]
+    """
+    forward, backward = ("east", "west") if axis == "longitude" else ("north", "south")
+    *others, last = words_of(heading) or [""]
+    has_other_meaning = {forward, forward[0], "m", "mm", "min"}.intersection(others)
+    return last in (backward, backward[0]) and not has_other_meaning
+
+
 def _in_degrees(table: Table, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """Return what is headed longitude and latitude in degrees, or None if it is in metres."""
     placed = np.isfinite(x + y)
     wrong = placed & ((abs(x) > 360) | (abs(y) > 90))
     if 2 * wrong.sum() > placed.sum():
-        east, north = abs(x[placed]), abs(y[placed])
+        east = abs(x[placed])
+        north = abs(y[placed])
         both = np.r_[east, north]
         has_minutes = (both % 100 < 60).all() and east.max() <= 36_000 and north.max() <= 9000
         # A receiver gives thousandths of a minute at least.
@@ -120,13 +137,15 @@ def _in_degrees(table: Table, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray,
 
 def _refuse_tiny_site(x: np.ndarray, y: np.ndarray) -> None:
     """Many stations within two metres, and not on a map grid, are in some other unit."""
-    placed = np.isfinite(x + y)
-    x, y = x[placed], y[placed]
-    if x.size < 10 or max(np.ptp(x), np.ptp(y)) >= 2 or np.unique(x + 1j * y).size < 10:
+    points = np.column_stack([x, y])[np.isfinite(x + y)]
+    if len(points) < 10 or (side := np.ptp(points, axis=0).max()) >= 2:
         return
-    if abs(x).max() < 20_000 and not could_be_degrees((x.min(), y.min(), x.max(), y.max())):
+    west, south = points.min(axis=0)
+    east, north = points.max(axis=0)
+    is_local = max(-west, east) < 20_000 and not could_be_degrees((west, south, east, north))
+    if is_local and len(np.unique(points, axis=0)) >= 10:
         raise InputError(
-            f"its stations all lie within {max(np.ptp(x), np.ptp(y)):.2g} of {x[0]:.9g}, "
-            f"{y[0]:.9g}, which cannot be metres. If the marks part thousands, set decimal. Else "
-            "give the unit, as in 'x (km)', or name the columns longitude and latitude."
+            f"its stations all lie within {side:.2g} of {points[0, 0]:.9g}, {points[0, 1]:.9g}, "
+            "which cannot be metres. If the marks part thousands, set decimal. Else give the "
+            "unit, as in 'x (km)', or name the columns longitude and latitude."
         )

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -132,7 +133,7 @@ def read_table(
             if separator is not None:
                 raise InputError("only text tables have a separator. Remove 'separator'.")
             _check(decimal, header_row)
-            return _spreadsheet(path, sheet, decimal, header_row)
+            return _table_of_stations(sheet_tables(path, sheet, decimal, header_row))
         text = read_text(path)
         return text_table(text, separator=separator, decimal=decimal, header_row=header_row)
 
@@ -191,16 +192,24 @@ def _sheets(path: Path, sheet: str | int | None) -> dict[str, list[list]]:
             # It warns of a new default for merged cells, which makes no difference here.
             warnings.simplefilter("ignore", DeprecationWarning)
             book = load_workbook(file)
-            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            visible = SheetVisibleEnum.Visible
+            shown = [listed.name for listed in book.sheets_metadata if listed.visible == visible]
             wanted = shown if sheet is None else [_sheet_name(sheet, book.sheet_names)]
-            return {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in wanted}
+            return {
+                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                for name in wanted
+            }
     except (CalamineError, OSError) as error:
         raise InputError(f"it cannot be read as a spreadsheet ({error}). Save it again.") from None
 
 
-def _spreadsheet(
-    path: Path, sheet: str | int | None, decimal: str | None, header_row: int | None
-) -> Table:
+def sheet_tables(
+    path: Path,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    header_row: int | None = None,
+) -> dict[str, Table]:
+    """Return the table on each of a workbook's sheets that has one and is not hidden."""
     sheets = _sheets(path, sheet)
     tables = {}
     for name, rows in sheets.items():
@@ -210,15 +219,25 @@ def _spreadsheet(
             # A cover page or a sheet of notes.
             if len(sheets) == 1:
                 raise
+    if not tables:
+        raise _unclear_sheet("none", sheets)
+    return tables
+
+
+def _unclear_sheet(count: int | str, choices: Iterable[str]) -> InputError:
+    return InputError(
+        f"{count} of its sheets hold stations. "
+        f"Set 'sheet' to one of {', '.join(map(repr, choices))}."
+    )
+
+
+def _table_of_stations(tables: dict[str, Table]) -> Table:
     placed = [name for name, table in tables.items() if names.has_coordinates(table.columns)]
     # A cover page may hold a date or two.
     filled = [name for name, table in tables.items() if _has_two_figures(table)]
     choices = placed or filled or list(tables)
-    if len(choices) != 1:
-        raise InputError(
-            f"{len(choices) or 'none'} of its sheets hold stations. "
-            f"Set 'sheet' to one of {', '.join(map(repr, choices or sheets))}."
-        )
+    if len(choices) > 1:
+        raise _unclear_sheet(len(choices), choices)
     return tables[choices[0]]
 
 

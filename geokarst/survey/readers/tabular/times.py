@@ -156,7 +156,7 @@ def _seconds(numbers: np.ndarray, heading: str) -> np.ndarray:
     if unit := seconds_in(units):
         return numbers * unit
     known = np.unique(numbers[np.isfinite(numbers)])
-    low, high = known[0], known[-1]
+    low, high = known[[0, -1]]
     if low > 1e8:
         return numbers / 1000 if low > 1e11 else numbers
     if low > 30_000 and high < 60_000 and high - low < 400 and not _is_whole(1000 * known):
@@ -171,17 +171,18 @@ def _seconds(numbers: np.ndarray, heading: str) -> np.ndarray:
     if high <= 24 and not _is_whole(known):
         if not (_is_whole(100 * known) and is_packed(np.rint(100 * known))):
             return numbers * HOUR
-        return _unpacked(100 * np.rint(100 * numbers))
+        return unpacked(100 * np.rint(100 * numbers))
     if high <= 2400 and _is_whole(known) and (known % 100).any() and is_packed(known):
-        return _unpacked(100 * numbers)
-    return _unpacked(numbers) if 2400 < high <= 240_000 and is_packed(known) else numbers
+        return unpacked(100 * numbers)
+    return unpacked(numbers) if 2400 < high <= 240_000 and is_packed(known) else numbers
 
 
 def _is_whole(numbers: np.ndarray) -> bool:
     return np.allclose(numbers, np.rint(numbers), rtol=0, atol=1e-5)
 
 
-def _unpacked(hhmmss: np.ndarray) -> np.ndarray:
+def unpacked(hhmmss: np.ndarray) -> np.ndarray:
+    """Return the seconds since midnight of times that are written as numbers such as 134530."""
     return hhmmss // 10_000 * HOUR + hhmmss // 100 % 100 * 60 + hhmmss % 100
 
 
