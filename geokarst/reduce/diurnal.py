@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import median_filter
+import scipy
 
 from geokarst._core.errors import InputError
 from geokarst._core.readings import Readings, noted
@@ -29,7 +29,7 @@ def subtract_base_record(readings: Readings) -> Readings:
     known = seconds(record)
     wanted = seconds(roving)
     # A passing car spikes the base station too.
-    field = median_filter(record["value"].to_numpy(), 5, mode="nearest")
+    field = scipy.ndimage.median_filter(record["value"].to_numpy(), 5, mode="nearest")
     after = np.searchsorted(known, wanted)
     nearest = np.minimum(
         *(abs(known[i.clip(0, known.size - 1)] - wanted) for i in (after - 1, after))

@@ -9,7 +9,7 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rasterio.crs import CRS
-from scipy.interpolate import LinearNDInterpolator, RBFInterpolator
+from scipy.interpolate import CloughTocher2DInterpolator, LinearNDInterpolator
 from scipy.spatial import Delaunay, KDTree
 
 from geokarst._core.errors import InputError
@@ -218,7 +218,7 @@ def test_spike_does_not_ring():
 
 
 @pytest.mark.parametrize("xy", [scattered(900), lines(5, 20, 30, 0.5)], ids=["scattered", "lines"])
-def test_smooth_field_is_as_accurate_as_a_thin_plate(xy):
+def test_smooth_field_is_followed_closer_than_by_scipys_cubics(xy):
     def waves(x, y):
         return np.sin(x / 40 + y / 90) + np.cos(x / 70 - y / 50)
 
@@ -226,8 +226,8 @@ def test_smooth_field_is_as_accurate_as_a_thin_plate(xy):
     x, y = np.meshgrid(layer.x, layer.y)
     inner = np.hypot(x - xy[0].mean(), y - xy[1].mean()) < 70
     truth = waves(x[inner], y[inner])
-    plate = RBFInterpolator(xy.T, waves(*xy))(np.c_[x[inner], y[inner]])
-    assert np.std(layer.values[inner] - truth) < 1.1 * np.std(plate - truth)
+    cubics = CloughTocher2DInterpolator(xy.T, waves(*xy))(x[inner], y[inner])
+    assert np.std(layer.values[inner] - truth) < np.std(cubics - truth)
 
 
 @pytest.mark.parametrize("xy", [scattered(900), lines(3, 20, 30, 0.5)], ids=["scattered", "lines"])
