@@ -12,7 +12,7 @@ from geokarst._core.methods import METHODS
 from geokarst.scan.detection import Detection
 from geokarst.scan.fitting import View
 from geokarst.scan.grades import POSSIBLE, caveness_of, grade_of
-from geokarst.scan.layers import Layer, less, plane
+from geokarst.scan.layers import Layer, plane, residual
 from geokarst.scan.lookalikes import is_one_line, is_step
 from geokarst.scan.pieces import spanning
 from geokarst.scan.pursuit import SHOWS, Found
@@ -30,7 +30,7 @@ SAME_DEPTH = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Claim:
+class Candidate:
     """A source with its score on the site's scale, and what keeps that down.
 
     Attributes
@@ -45,8 +45,8 @@ class Claim:
     remarks: tuple[str, ...] = ()
     whole: Body | None = None
 
-    def held_to(self, score: float, remark: str) -> "Claim":
-        """Return the claim under a ceiling, which keeps the order of those that meet it."""
+    def held_to(self, score: float, remark: str) -> "Candidate":
+        """Return the candidate under a ceiling, which keeps the order of those that meet it."""
         if self.score < score:
             return self
         lowered = score * (1 - 0.02 * score / self.score)
@@ -61,32 +61,34 @@ class Claim:
         return self.detection.pursuit.views(self.found.body, self.others)
 
 
-def vetted(claim: Claim, threshold: float) -> Claim:
-    """Return a claim that is clear only if a leading layer shows it, and no lookalike fits."""
-    if claim.score < POSSIBLE * threshold:
-        return claim
-    views, z = claim.views, claim.found.z
+def vetted(candidate: Candidate, threshold: float) -> Candidate:
+    """Return a candidate that is clear only if a leading layer shows it, and no lookalike fits."""
+    if candidate.score < POSSIBLE * threshold:
+        return candidate
+    views = candidate.views
+    z = candidate.found.z
     leading = [name for name in z if views[name].white.layer.leads]
-    if claim.found.lead < SHOWS:
-        ceiling = threshold if claim.found.lead > 2 else POSSIBLE * threshold
-        return claim.held_to(ceiling, "Only layers that show the surface speak for it.")
+    if candidate.found.lead < SHOWS:
+        ceiling = threshold if candidate.found.lead > 2 else POSSIBLE * threshold
+        return candidate.held_to(ceiling, "Only layers that show the surface speak for it.")
     strongest, *others = sorted(leading, key=lambda name: -z[name])
     alone = all(z[name] < SHOWS for name in others)
-    view, body = views[strongest], claim.found.body
+    view = views[strongest]
+    body = candidate.found.body
     if alone and view.z_without_one(body) < SHOWS:
-        return claim.held_to(threshold, "It rests on one station: read that again.")
+        return candidate.held_to(threshold, "It rests on one station: read that again.")
     if alone and is_one_line(view, body):
-        return claim.held_to(threshold, "It rests on one line of stations: check its level.")
+        return candidate.held_to(threshold, "It rests on one line of stations: check its level.")
     if alone and view.white.layer.microgals and is_step(view, body):
         remark = "A step fits better: a fault, a buried scarp, or a shift between days."
-        return claim.held_to(threshold, remark)
-    return claim
+        return candidate.held_to(threshold, remark)
+    return candidate
 
 
-def without_continuations(claims: Sequence[Claim], threshold: float) -> list[Claim]:
-    """Return ranked claims, with the clear pieces of a long, straight passage under its best."""
-    kept: list[Claim] = []
-    waiting = list(claims)
+def without_continuations(candidates: Sequence[Candidate], threshold: float) -> list[Candidate]:
+    """Return ranked candidates, with a long, straight passage listed once, as its best piece."""
+    kept: list[Candidate] = []
+    waiting = list(candidates)
     while waiting:
         best = waiting.pop(0)
         while piece := next((one for one in waiting if _continues(best, one, threshold)), None):
@@ -96,24 +98,27 @@ def without_continuations(claims: Sequence[Claim], threshold: float) -> list[Cla
     return kept
 
 
-def _continues(best: Claim, piece: Claim, threshold: float) -> bool:
-    whole, body = best.whole or best.found.body, piece.found.body
+def _continues(best: Candidate, piece: Candidate, threshold: float) -> bool:
+    whole = best.whole or best.found.body
+    body = piece.found.body
     if not (whole.length and body.length and piece.score >= threshold):
         return False
     return abs(math.log(body.depth / whole.depth)) < SAME_DEPTH and bool(spanning(whole, body))
 
 
-def describe(claim: Claim, threshold: float, grid: Grid, density: float) -> Source:
-    """Return the target of a claim."""
-    found, views = claim.found, claim.views
-    body, layers = found.body, {name: view.white.layer for name, view in views.items()}
+def describe(candidate: Candidate, threshold: float, grid: Grid, density: float) -> Source:
+    """Return the target of a candidate."""
+    found = candidate.found
+    views = candidate.views
+    body = found.body
+    layers = {name: view.white.layer for name, view in views.items()}
     order = sorted(found.z, key=lambda name: -found.z[name])
     supporting = tuple(name for name in order if found.z[name] >= SPEAKS)
     telling = [n for n in order if METHODS[layers[n].method].gives_depth and found.z[n] >= SHOWS]
     depth_from = next(iter(sorted(telling, key=lambda name: not layers[name].microgals)), None)
-    depths = claim.detection.pursuit.joint.depths
+    depths = candidate.detection.pursuit.joint.depths
     size = size_of(views[depth_from], found.shaped, density, depths) if depth_from else None
-    remarks = list(claim.remarks)
+    remarks = list(candidate.remarks)
     if depth_from and _lacks_its_peak(layers[depth_from], body):
         remarks.append("It may be very shallow: read again the station left out over it.")
         size = None
@@ -122,15 +127,16 @@ def describe(claim: Claim, threshold: float, grid: Grid, density: float) -> Sour
     radius = size.radius if size else None
     if size and radius and radius >= IMPOSSIBLE * size.depth:
         remarks.append("No void gives so strong a low: check the layer's units and reductions.")
-        size, radius = replace(size, volume=None, section=None), None
+        size = replace(size, volume=None, section=None)
+        radius = None
     if size and radius and radius >= size.depth:
         remarks.append("A round void of this size would break the surface: it is broad and flat.")
     if body.crossed:
         remarks.append("One line of stations crosses it, so it is read as a passage.")
 
-    leading = [one for one in claim.detection.pursuit.joint.layers if one.leads]
+    leading = [one for one in candidate.detection.pursuit.joint.layers if one.leads]
     seen = _seen_part(body, leading)
-    whole = _seen_part(claim.whole, leading) if claim.whole else seen
+    whole = _seen_part(candidate.whole, leading) if candidate.whole else seen
     axis = shapely.multipoints(to_map(grid, whole.ends)).convex_hull
     corners = (grid.x[0], grid.y[-1]), (grid.x[-1], grid.y[0])
     drill_point = shapely.Point(np.clip(to_map(grid, seen.centre), *corners))
@@ -141,10 +147,10 @@ def describe(claim: Claim, threshold: float, grid: Grid, density: float) -> Sour
     return Source(
         x=drill_point.x,
         y=drill_point.y,
-        peak=float(caveness_of(np.array(claim.score), threshold)),
+        peak=float(caveness_of(np.array(candidate.score), threshold)),
         outline=shapely.MultiPolygon([outline]),
         area_m2=outline.area * unit**2,
-        grade=grade_of(claim.score, threshold),
+        grade=grade_of(candidate.score, threshold),
         drivers=", ".join(_driver(layers[name], found.z[name]) for name in supporting[:3]),
         shape="passage" if body.span else "chamber",
         azimuth=math.degrees(body.azimuth) % 180 if body.length else None,
@@ -156,10 +162,10 @@ def describe(claim: Claim, threshold: float, grid: Grid, density: float) -> Sour
         other_causes=tuple(dict.fromkeys(causes)),
         on_edge=is_on_edge(layers[depth_from or order[0]], seen),
         remarks=tuple(remarks),
-        score=claim.score,
+        score=candidate.score,
         radius_m=radius,
         body=axis.buffer((radius or 0.4 * body.depth) / unit),
-        fits={name: _fit(view, claim, grid) for name, view in views.items()},
+        fits={name: _fit(view, candidate, grid) for name, view in views.items()},
     )
 
 
@@ -208,9 +214,11 @@ def _driver(layer: Layer, z: float) -> str:
     return f"{word} {layer.name} (z {z:.1f})"
 
 
-def _fit(view: View, claim: Claim, grid: Grid) -> Fit:
-    white, body = view.white, claim.found.body
-    layer, kernel = white.layer, white.layer.kernel
+def _fit(view: View, candidate: Candidate, grid: Grid) -> Fit:
+    white = view.white
+    body = candidate.found.body
+    layer = white.layer
+    kernel = white.layer.kernel
     amplitude = view.amplitude(body)
     others: Sequence[Body] = view.bodies
     anomalies = np.array([responses(kernel, [one], layer.places)[0] for one in [body, *others]])
@@ -218,7 +226,7 @@ def _fit(view: View, claim: Claim, grid: Grid) -> Fit:
     rest = layer.values - layer.values.mean() - amounts @ anomalies
     near = body.distance(layer.places) <= max(5 * body.depth, 4 * layer.spacing)
     # The ground's own broad swells would lift the readings off the curve.
-    rest = less((rest - white.background(rest))[near], plane(layer.places[near]))
+    rest = residual((rest - white.background(rest))[near], plane(layer.places[near]))
     measured = rest + amplitude * anomalies[0, near]
 
     def response(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -226,7 +234,7 @@ def _fit(view: View, claim: Claim, grid: Grid) -> Fit:
         return amplitude * responses(kernel, [body], places)[0].reshape(np.shape(x))
 
     x, y = to_map(grid, layer.places[near]).T
-    z = claim.found.z[layer.name]
+    z = candidate.found.z[layer.name]
     return Fit(
         z, layer.units, x, y, measured, white.errors[near], response, layer.read_from or layer.name
     )

@@ -13,7 +13,7 @@ from geokarst.scan.joining import Joint, highest_peaks
 from geokarst.scan.layers import Layer
 from geokarst.scan.matching import WHOLE, Lattice, Match, match
 from geokarst.scan.noise import Noise, learn
-from geokarst.scan.pursuit import MOST_SOURCES, Found, Ground, Pursuit, rival_scores, sees
+from geokarst.scan.pursuit import MOST_SOURCES, Found, Pursuit, Whitener, rival_scores, sees
 from geokarst.scan.shapes import responses
 from geokarst.scan.transform import FEWEST_READINGS, match_by_transform
 
@@ -37,14 +37,14 @@ class Matcher:
 
     lattices: Sequence[Lattice]
     unwitnessed: Mapping[str, Noise] = field(default_factory=dict)
-    ground: Ground = field(default_factory=lambda: Ground({}))
+    whitener: Whitener = field(default_factory=lambda: Whitener({}))
     _matches: dict[str, list[Match]] = field(default_factory=dict)
 
     def noise_of(self, layer: Layer) -> Noise:
-        if layer.name not in self.ground.noise:
+        if layer.name not in self.whitener.noise:
             unwitnessed = self.unwitnessed.get(layer.name)
-            self.ground.noise[layer.name] = replace(learn(layer), unwitnessed=unwitnessed)
-        return self.ground.noise[layer.name]
+            self.whitener.noise[layer.name] = replace(learn(layer), unwitnessed=unwitnessed)
+        return self.whitener.noise[layer.name]
 
     def matches_of(self, layer: Layer) -> list[Match]:
         if layer.name not in self._matches:
@@ -96,7 +96,7 @@ class Detection:
 
 def detect(layers: Sequence[Layer], matcher: Matcher) -> Detection:
     """Find the sources, learn the noise again without the strong ones, and find the rest."""
-    start = pursuit = Pursuit(matcher.joint(layers), matcher.ground)
+    start = pursuit = Pursuit(matcher.joint(layers), matcher.whitener)
     standard = _standard(pursuit.joint)
     large = standard.peers.stop > FITTED_PEERS
     least = DISTORTING
@@ -158,7 +158,9 @@ def _apart_from_crowd(start: Pursuit, usual: Pursuit) -> tuple[Pursuit, list[Fou
     def precision(pursuit: Pursuit) -> float:
         return pursuit.joint.matches[gravity.name][1].typical
 
-    pursuit, strong, least = start, list[Found](), MARKED - 0.5
+    pursuit = start
+    strong: list[Found] = []
+    least = MARKED - 0.5
     for _ in range(3):
         marked = [one for one in pursuit.run(strong, 1, least) if one.score > least]
         if not len(strong) < len(marked) <= len(gravity) // 15:
@@ -180,8 +182,9 @@ def _apart_from(pursuit: Pursuit, strong: list[Found]) -> tuple[Pursuit, list[Fo
     distorted = [layer for layer in joint.layers if _is_distorted(layer, strong)]
     if not distorted:
         return pursuit, strong
-    noise, matches = dict(pursuit.ground.noise), dict(joint.matches)
-    pursuit = Pursuit(joint, Ground(noise))
+    noise = dict(pursuit.whitener.noise)
+    matches = dict(joint.matches)
+    pursuit = Pursuit(joint, Whitener(noise))
     for _ in range(3 if max(map(len, distorted)) < FEW_READINGS else 1):
         for layer in distorted:
             noise[layer.name] = _noise_apart(layer, strong, noise[layer.name])
@@ -189,7 +192,7 @@ def _apart_from(pursuit: Pursuit, strong: list[Found]) -> tuple[Pursuit, list[Fo
     for layer in distorted:
         known = _anomaly(pursuit, layer, strong)
         matches[layer.name] = _match(layer, noise[layer.name], joint.lattices, known)
-    return Pursuit(replace(joint, matches=matches), pursuit.ground), strong
+    return Pursuit(replace(joint, matches=matches), pursuit.whitener), strong
 
 
 def _match(
@@ -230,7 +233,7 @@ def _anomaly(pursuit: Pursuit, layer: Layer, sources: Sequence[Found]) -> np.nda
     bodies = [one.fitted for one in sources]
     for body in bodies:
         if sees(layer, body):
-            view = pursuit.ground.view(layer, body, [other for other in bodies if other != body])
+            view = pursuit.whitener.view(layer, body, [other for other in bodies if other != body])
             near = np.arange(len(layer))
             if len(layer) > WHOLE:
                 near = np.array(layer.tree.query_ball_point(body.centre, 30 * body.depth))

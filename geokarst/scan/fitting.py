@@ -10,7 +10,7 @@ import numpy as np
 
 from geokarst.scan.layers import Layer, axes_of, basis_of
 from geokarst.scan.noise import Whitened
-from geokarst.scan.odds import DEPTH_COST, PASSAGE_COST, Depths
+from geokarst.scan.penalties import DEPTH_COST, PASSAGE_COST, Depths
 from geokarst.scan.shapes import LONGEST, Body
 
 SHORTEST = 1.5
@@ -126,14 +126,16 @@ def refine(
     """
     layer = views[0].white.layer
     total = sum(view.readings @ view.readings for view in views)
-    best, least, damping = list(bodies), math.inf, 0.05
-    trial = best
+    best = trial = list(bodies)
+    least = math.inf
+    damping = 0.05
     for _ in range(rounds):
         misfit, slopes = _linearised(views, trial, along)
         cost = misfit @ misfit + np.mean([depths.cost(body.depth) for body in trial])
         gain = least - cost
         if gain > 0:
-            best, least = trial, cost
+            best = trial
+            least = cost
             downward = [freedoms(b, along)[:, 0] / _NUDGE * (b.depth < depths.middle) for b in best]
             normal = slopes @ slopes.T
             pull = slopes @ misfit + DEPTH_COST / 2 / len(best) * np.concatenate(downward)
@@ -162,7 +164,8 @@ def _linearised(
     """Return what the bodies leave unexplained, and how each parameter changes their anomaly."""
     owners = [number for number, body in enumerate(bodies) for _ in freedoms(body, along)]
     near = [nudged(body, step, along=along) for body in bodies for step in freedoms(body, along)]
-    misfits, slopes = [], []
+    misfits = []
+    slopes = []
     for view in views:
         own, moved = np.split(view.of([*bodies, *near]), [len(bodies)])
         gram = own @ own.T
@@ -214,7 +217,8 @@ def _row_of_chambers(
             row, as_row = refine(views, [Body(x, y, passage.depth) for x, y in places], depths)
             as_row -= 2 * PASSAGE_COST * (len(row) - 2)
             if as_row > least and _distinct(views, row):
-                best, least = row, as_row
+                best = row
+                least = as_row
     return best
 
 
@@ -229,7 +233,8 @@ def _fit_on_profile(
 ) -> list[Shaped]:
     across = math.atan2(along[1], -along[0])
     offsets = views[0].white.layer.places - point
-    ahead, aside = np.abs(offsets @ along), np.abs(offsets @ (along[1], -along[0]))
+    ahead = np.abs(offsets @ along)
+    aside = np.abs(offsets @ (along[1], -along[0]))
     room = float(aside[aside > ahead + 2 * start.depth].min(initial=math.inf))
     crossing = Body(point[0], point[1], start.depth, across, crossed=True, room=room)
     passages, as_passage = refine(views, [crossing], depths, along)
@@ -246,7 +251,8 @@ def _fit_on_profile(
         if as_pair > (1 + MISSHAPEN) * max(as_passage, as_chamber) + 2 * PASSAGE_COST and _distinct(
             views, pair
         ):
-            passages, chambers = pair, chambers_for(pair)[0]
+            passages = pair
+            chambers = chambers_for(pair)[0]
     return [Shaped(*both) for both in zip(passages, chambers, strict=True)]
 
 

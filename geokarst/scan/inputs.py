@@ -10,7 +10,7 @@ from geokarst._core.errors import InputError
 from geokarst._core.grid import Grid
 from geokarst.scan.cleaning import with_relief, with_soil
 from geokarst.scan.interpolated import at_station_spacing
-from geokarst.scan.layers import Layer, axes_of, less, plane
+from geokarst.scan.layers import Layer, axes_of, plane, residual
 from geokarst.scan.matching import STEP, WHOLE
 from geokarst.scan.noise import bad_readings
 from geokarst.scan.roles import Role, roles_of
@@ -20,7 +20,7 @@ from geokarst.survey.site import Site
 MOST_CELLS = 1_000_000
 """A larger grid of the first leading layer is averaged down to this, and others to a quarter."""
 MOST_NODES = 4_000_000
-"""Of the finest lattice that is searched; a third of this over a grid that fills it."""
+"""Of the finest lattice that is searched. A grid fills it, and so has fewer for each layer."""
 FINEST_GRAVITY = 1.0
 """In µGal."""
 USUAL_DEPTH = 30.0
@@ -60,7 +60,7 @@ def inputs_of(site: Site, depths: tuple[float, float] | None) -> Inputs:
     if not leading:
         raise InputError(*problems)
     notes += problems
-    depths = _depths(leading, depths, notes)
+    depths = _depths(layers, depths, notes)
     notes.append(f"The scan searches depths from {depths[0]:.2g} to {depths[1]:.3g} m.")
     layers = [_without_bad(layer, site.grid, notes) for layer in layers]
     finest = max(depths[0] / 1.5, min(layer.spacing for layer in leading))
@@ -79,7 +79,7 @@ def _problem(layer: Layer) -> str | None:
         return f"it has {len(layer)} stations, and its noise takes {FEWEST_READINGS} to learn."
     some = layer.take(np.arange(0, len(layer), 1 + len(layer) // 50_000))
     rounding = 1e-6 * np.ptp(some.values) + 1e-12 * np.abs(some.values).max()
-    departures = less(some.values, plane(some.places))
+    departures = residual(some.values, plane(some.places))
     if departures.std() <= rounding:
         return "its readings are constant, or lie on a plane."
     if layer.microgals and (span := np.ptp(departures) * layer.microgals) < FINEST_GRAVITY:
@@ -102,19 +102,21 @@ def _uninterpolated(layer: Layer, notes: list[str]) -> Layer:
 
 
 def _depths(
-    leading: Sequence[Layer], stated: tuple[float, float] | None, notes: list[str]
+    layers: Sequence[Layer], stated: tuple[float, float] | None, notes: list[str]
 ) -> tuple[float, float]:
     """Return the range to search: from the station spacing, to what the site is wide enough for."""
+    leading = [layer for layer in layers if layer.leads]
     layer = min([one for one in leading if one.microgals] or leading, key=lambda one: one.spacing)
     width = math.sqrt(12) * float(axes_of(layer.places)[0][0])
     corners = [reduce(one.places, axis=0) for one in leading for reduce in (np.min, np.max)]
-    nodes = MOST_NODES / (3 if layer.cell else 1)
+    nodes = MOST_NODES / (max(3, 1 + len(layers)) if layer.cell else 1)
     affordable = math.sqrt(np.ptp(corners, axis=0).prod() / nodes) / STEP
     if stated is None:
         finest = max(layer.spacing, affordable)
         deepest = max(min(width / 4, max(USUAL_DEPTH, 5 * layer.spacing)), 2 * finest)
         return max(finest, deepest / DEPTH_RANGE), deepest
-    least, most = max(0.6 * layer.spacing, affordable), width / 2
+    least = max(0.6 * layer.spacing, affordable)
+    most = width / 2
     spaced = f"readings {layer.spacing:.3g} m apart over {width:.3g} m"
     if stated[1] <= least or stated[0] >= most:
         raise InputError(

@@ -41,7 +41,8 @@ def _stride(lines: np.ndarray, *, smooth: bool) -> tuple[int, int]:
     """Return a column to keep, and how many columns there are from one station to the next."""
     most = max(1, lines.shape[1] // FEWEST_READINGS)
     changes = np.abs(np.diff(lines))
-    changed, compared = (changes > 0).sum(axis=0), np.isfinite(changes).sum(axis=0)
+    changed = (changes > 0).sum(axis=0)
+    compared = np.isfinite(changes).sum(axis=0)
     edges = np.flatnonzero(changed)
     if edges.size > 2 and 2 * changed.sum() > compared[edges].sum():
         # Runs of equal columns are copies of the nearest station, which lies in their middle.

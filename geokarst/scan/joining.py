@@ -9,7 +9,7 @@ import scipy
 
 from geokarst.scan.layers import Layer
 from geokarst.scan.matching import Lattice, Match
-from geokarst.scan.odds import Depths
+from geokarst.scan.penalties import Depths
 from geokarst.scan.shapes import Body
 
 FAINTEST = 1.0
@@ -94,10 +94,8 @@ class Joint:
         """Return the best joint z at each node of a lattice, and the shape that has it."""
         cover = self.cover(level)
         matches = [self.matches[layer.name][level] for layer in self.layers]
-        best, shapes = (
-            np.full(cover.shape[1:], -np.inf, np.float32),
-            np.zeros(cover.shape[1:], "i1"),
-        )
+        best = np.full(cover.shape[1:], -np.inf, np.float32)
+        shapes = np.zeros(cover.shape[1:], "i1")
         # A few rows at a time, to stay in the processor's cache.
         step = 1 + 30_000 // cover.shape[-1]
         for rows in (np.s_[top : top + step] for top in range(0, len(best), step)):

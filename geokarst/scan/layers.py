@@ -185,7 +185,7 @@ def basis_of(columns: np.ndarray) -> np.ndarray:
     return basis[:, strengths > 1e-5]
 
 
-def less(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def residual(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Return values less their least-squares fit by some columns."""
     basis = basis_of(columns)
     return values - basis @ (basis.T @ values)

@@ -9,7 +9,7 @@ import xarray as xr
 from geokarst._core.grid import Window
 from geokarst._core.tiling import tiles
 from geokarst._core.tiling.scratch import CELLS_IN_MEMORY
-from geokarst.scan.describing import Claim
+from geokarst.scan.describing import Candidate
 from geokarst.scan.detection import Detection
 from geokarst.scan.grades import POSSIBLE
 from geokarst.scan.layers import Layer
@@ -52,7 +52,9 @@ def from_nodes(lattice: Lattice, values: np.ndarray) -> Field:
     return lambda x, y: lattice.sample(values, x, y)
 
 
-def score_field(detection: Detection, claims: Sequence[Claim], cell: tuple[float, float]) -> Field:
+def score_field(
+    detection: Detection, candidates: Sequence[Candidate], cell: tuple[float, float]
+) -> Field:
     """Return each source's score over its footprint, on what the others leave unexplained.
 
     A strong anomaly also matches shapes beside it, and those must not pass for cave.
@@ -63,8 +65,9 @@ def score_field(detection: Detection, claims: Sequence[Claim], cell: tuple[float
     knee = 0.6 * ceiling
     excess = np.maximum(rest - knee, 0)
     rest = np.minimum(rest, knee) + excess / np.hypot(1, excess / (ceiling - knee))
-    finest, slack = joint.lattices[0], np.hypot(*cell) / 2
-    footprints = [(claim.found.body, claim.score) for claim in claims]
+    finest = joint.lattices[0]
+    slack = np.hypot(*cell) / 2
+    footprints = [(candidate.found.body, candidate.score) for candidate in candidates]
 
     def field(x: np.ndarray, y: np.ndarray) -> np.ndarray:
         scores = finest.sample(rest, x, y)
@@ -92,8 +95,10 @@ def limits(
     """Return the detection limit as a map at one depth, and against depth for each fill."""
     import pandas as pd
 
-    joint, bar = detection.pursuit.joint, detection.bar
-    microgals, matches = gravity.microgals, joint.matches[gravity.name]
+    joint = detection.pursuit.joint
+    bar = detection.bar
+    microgals = gravity.microgals
+    matches = joint.matches[gravity.name]
     assert microgals is not None
     depths = np.array([lattice.depth for lattice in joint.lattices])
     typical = np.array([one.typical for one in matches])

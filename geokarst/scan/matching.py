@@ -15,7 +15,8 @@ from geokarst.scan.shapes import Body
 
 WHOLE = 1000
 """Up to this many readings are matched at once."""
-TILE, TILE_CORE = 420, 130
+TILE = 420
+TILE_CORE = 130
 """More are matched in tiles of this many readings, which answer for the ground of the middle."""
 STEP = 0.6
 """The distance between nodes, in depths."""
@@ -179,7 +180,8 @@ def match(
 
 def _tile_centres(layer: Layer) -> np.ndarray:
     """Halve the readings along their longer side until each part is a tile's core."""
-    parts, centres = [layer.places], []
+    parts = [layer.places]
+    centres = []
     while parts:
         part = parts.pop()
         if len(part) <= TILE_CORE or len(layer) <= WHOLE:

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from geokarst._core.numerics.robust import deviation_of
-from geokarst.scan.layers import Layer, basis_of, less, plane
+from geokarst.scan.layers import Layer, basis_of, plane, residual
 from geokarst.scan.shapes import Body, responses
 
 NEIGHBOURS = 10
@@ -62,15 +62,16 @@ def learn(layer: Layer, bodies: list[Body] | None = None, start: Noise | None = 
     if bodies:
         columns.append(responses(layer.kernel, bodies, layer.places).T)
     terms = basis_of(np.hstack(columns))
-    values = less(layer.values, terms)
+    values = residual(layer.values, terms)
     # Readings that a source fits exactly are still known only to so many digits.
-    least = 1e-8 * np.var(less(layer.values, plane(layer.places))) + 1e-300
+    least = 1e-8 * np.var(residual(layer.values, plane(layer.places))) + 1e-300
     table = np.column_stack([terms, values])
     groups, present = _predecessors(layer.places)
     east, north = layer.places[groups].transpose(2, 0, 1)
     distances = np.hypot(east[:, :, None] - east[:, None], north[:, :, None] - north[:, None])
     pairs = present[:, :, None] & present[:, None]
-    neighbours, diagonal = table[groups[:, 1:]], np.arange(groups.shape[1])
+    neighbours = table[groups[:, 1:]]
+    diagonal = np.arange(groups.shape[1])
     freedom = len(layer) - terms.shape[1]
     stated = layer.errors[groups] ** 2 / (start.variance if start else values.var() + least)
 
@@ -89,7 +90,8 @@ def learn(layer: Layer, bodies: list[Body] | None = None, start: Noise | None = 
     extent = float(np.hypot(*np.ptp(layer.places, axis=0)))
     bounds = np.log([(layer.spacing / 2, max(extent, layer.spacing)), (1e-5, 30)])
     first = [start.length, start.nugget / start.variance] if start else [2 * layer.spacing, 0.1]
-    logs, fits = np.log(first), []
+    logs = np.log(first)
+    fits = []
     for smooth in (True, False):
         logs = np.clip(logs, bounds[:, 0] + 0.1, bounds[:, 1] - 0.1)
         steps = np.where(logs > bounds.mean(axis=1), -1, 1) * np.array([[0, 0], [0.7, 0], [0, 1.2]])
@@ -112,7 +114,7 @@ def bad_readings(layer: Layer) -> np.ndarray:
 
     A source as shallow as the stations are apart still gives them a third of its peak.
     """
-    values = less(layer.values, plane(layer.places))
+    values = residual(layer.values, plane(layer.places))
     _, near = layer.tree.query(layer.places, min(9, len(layer)))
     around = values[near[:, 1:]]
     level = np.median(around, axis=1)
@@ -154,7 +156,7 @@ class Whitened:
         lower = scipy.linalg.cholesky(covariance, lower=True, overwrite_a=True, check_finite=False)
         self._inverse = scipy.linalg.lapack.dtrtri(lower, lower=True, overwrite_c=True)[0]
         self._inverse[np.abs(self._inverse) < 1e-12 * self._inverse.max()] = 0
-        operator = less(self._inverse, self._inverse @ self._terms)
+        operator = residual(self._inverse, self._inverse @ self._terms)
         self.readings = operator @ (layer.values - layer.values.mean())
         self._operator = operator.T.astype(np.float32)
 

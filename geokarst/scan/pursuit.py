@@ -48,7 +48,7 @@ class Found:
 
 
 @dataclass(eq=False)
-class Ground:
+class Whitener:
     """Whitens the readings around a place, and keeps what may be asked for again."""
 
     noise: dict[str, Noise]
@@ -56,7 +56,8 @@ class Ground:
 
     def view(self, layer: Layer, body: Body, others: Iterable[Body]) -> View:
         """Return a layer around a body, without the anomalies of some others."""
-        noise, whole = self.noise[layer.name], len(layer) <= WHOLE
+        noise = self.noise[layer.name]
+        whole = len(layer) <= WHOLE
         centre = np.round(body.centre / layer.spacing / 4) * layer.spacing * 4
         key = (layer.name, noise, None if whole else tuple(centre))
         if key not in self._whitened:
@@ -77,7 +78,7 @@ class Pursuit:
     """The search for sources in one set of layers."""
 
     joint: Joint
-    ground: Ground
+    whitener: Whitener
 
     def run(self, known: Sequence[Found], wanted: int, strong: float) -> list[Found]:
         """Return the sources that score over ``strong``, and ``wanted`` more, best first.
@@ -124,7 +125,7 @@ class Pursuit:
         """Return the view of each layer that was measured near a body."""
         bodies = [one.fitted for one in others]
         return {
-            layer.name: self.ground.view(layer, body, bodies)
+            layer.name: self.whitener.view(layer, body, bodies)
             for layer in self.joint.layers
             if sees(layer, body)
         }

@@ -57,7 +57,8 @@ def roles_of(site: Site) -> tuple[dict[str, Role], list[str]]:
     notes = []
     filtered = {rule.sources[0] for rule in derivations_of(site.settings).values()}
     for name, settings in site.settings.items():
-        method, rule = method_of(name, site.settings), settings.derivation
+        method = method_of(name, site.settings)
+        rule = settings.derivation
         if not settings.use or method is None or settings.is_classes:
             continue
         role = Role(method, settings.cave_is or METHODS[method].cave_is, name)

@@ -11,7 +11,8 @@ WINDOW = 15
 """In every second node: the width of the ground that a score is held against."""
 USUAL_NODES = 30
 """The whole site's scatter counts as this many nodes of each window, which steadies a thin one."""
-CLIP, CLIPPED_VARIANCE = 2.0, 0.9205
+CLIP = 2.0
+CLIPPED_VARIANCE = 0.9205
 """A score counts for this many deviations at most, so that a void is not taken for rough ground;
 and the variance of normal scores that are clipped so."""
 
@@ -27,7 +28,8 @@ def local_scatter(z: np.ndarray, seen: np.ndarray) -> np.ndarray | None:
     """
     if np.count_nonzero(seen) < FEWEST_NODES:
         return None
-    z, seen = z[::2, ::2].astype(np.float32), seen[::2, ::2]
+    z = z[::2, ::2].astype(np.float32)
+    seen = seen[::2, ::2]
     usual = deviation_of(z[seen]) ** 2
 
     def total_around(values: np.ndarray) -> np.ndarray:

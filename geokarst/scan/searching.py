@@ -1,7 +1,7 @@
 """Search a site for voids."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import cast
 
@@ -14,7 +14,7 @@ from geokarst._core.schema import parse
 from geokarst._core.tiling import tiles
 from geokarst.scan import maps
 from geokarst.scan.cleaning import witnesses_of
-from geokarst.scan.describing import Claim, describe, vetted, without_continuations
+from geokarst.scan.describing import Candidate, describe, vetted, without_continuations
 from geokarst.scan.detection import Detection, Matcher, detect
 from geokarst.scan.grades import POSSIBLE, caveness_of
 from geokarst.scan.inputs import Inputs, inputs_of, reweighted
@@ -122,6 +122,7 @@ class Prepared:
     site: Site
     inputs: Inputs
     density: float
+    _scans: dict[tuple[float, ...], Scan] = field(default_factory=dict, repr=False)
 
     @property
     def weights(self) -> dict[str, float]:
@@ -136,11 +137,11 @@ class Prepared:
         It is linear in the readings, and nothing is explained away.
         """
         level = min(1, len(self._matcher.lattices) - 2)
-        scores = {}
+        layers = {}
         for name, matches in self._matcher.matches_by_name(self.inputs.layers).items():
-            field = maps.from_nodes(self._matcher.lattices[level], matches[level].z[0])
-            scores[name] = maps.on_grid(field, self.site, [name], name)
-        return xr.Dataset(scores)
+            scores = maps.from_nodes(self._matcher.lattices[level], matches[level].z[0])
+            layers[name] = maps.on_grid(scores, self.site, [name], name)
+        return xr.Dataset(layers)
 
     @property
     @one_blas_thread()
@@ -153,30 +154,28 @@ class Prepared:
         """Return the best joint z under each cell, quickly: no source is fitted."""
         layers = self._weighted(weights)
         surface = self._matcher.joint(layers).surface(rest=False)
-        field = maps.from_nodes(self._matcher.lattices[0], surface)
-        return maps.on_grid(field, self.site, _leading(layers), "score")
+        scores = maps.from_nodes(self._matcher.lattices[0], surface)
+        return maps.on_grid(scores, self.site, _leading(layers), "score")
 
     @one_blas_thread()
     def search(self, weights: Weights | None = None) -> Scan:
         """Return the scan under some weights; those not given keep their defaults."""
         layers = self._weighted(weights)
+        key = tuple(layer.weight for layer in layers)
+        if key not in self._scans:
+            self._scans[key] = self._scan(layers)
+        return self._scans[key]
+
+    def _scan(self, layers: list[Layer]) -> Scan:
         detection = detect(layers, self._matcher)
         threshold = detection.threshold
-        claims = [vetted(Claim(one, detection, one.score), threshold) for one in detection.found]
-        for claim in self._second_looks(layers, threshold):
-            body = claim.found.body
-            same = [one for one in claims if one.found.body.distance(body.centre) < body.depth]
-            if all(other.score < POSSIBLE * threshold for other in same):
-                claims = [one for one in claims if one not in same] + [claim]
-        claims.sort(key=lambda claim: -claim.score)
-        notable = sum(claim.score >= POSSIBLE * threshold for claim in claims)
-        claims = [claim for claim in claims[: max(notable, WEAK_TARGETS)] if claim.score > 0]
+        candidates = self._ranked(detection, layers)
         grid = self.site.grid
-        listed = without_continuations(claims, threshold)
+        listed = without_continuations(candidates, threshold)
         described = [describe(one, threshold, grid, self.density) for one in listed]
         sources = locate(described, self.site)
-        field = maps.score_field(detection, claims, grid.spacing)
-        score = maps.on_grid(field, self.site, _leading(layers), "score")
+        scores = maps.score_field(detection, candidates, grid.spacing)
+        score = maps.on_grid(scores, self.site, _leading(layers), "score")
         caveness = tiles.apply(lambda block: caveness_of(block, threshold), score)
         gravity = max((o for o in layers if o.microgals and o.weight < 0), key=len, default=None)
         limit = smallest = None
@@ -194,6 +193,22 @@ class Prepared:
             self,
         )
 
+    def _ranked(self, detection: Detection, layers: list[Layer]) -> list[Candidate]:
+        """Return the sources worth listing, best first, with those of a second look."""
+        threshold = detection.threshold
+        least = POSSIBLE * threshold
+        ranked = [
+            vetted(Candidate(one, detection, one.score), threshold) for one in detection.found
+        ]
+        for second in self._second_looks(layers, threshold):
+            body = second.found.body
+            same = [one for one in ranked if one.found.body.distance(body.centre) < body.depth]
+            if all(one.score < least for one in same):
+                ranked = [one for one in ranked if one not in same] + [second]
+        ranked.sort(key=lambda one: -one.score)
+        notable = sum(one.score >= least for one in ranked)
+        return [one for one in ranked[: max(notable, WEAK_TARGETS)] if one.score > 0]
+
     def _weighted(self, weights: Weights | None) -> list[Layer]:
         layers = reweighted(self.inputs.layers, weights)
         if not _leading(layers):
@@ -203,7 +218,7 @@ class Prepared:
     @cached_property
     def _matcher(self) -> Matcher:
         unwitnessed = {
-            name: detection.pursuit.ground.noise[name]
+            name: detection.pursuit.whitener.noise[name]
             for name, detection in self._uncleaned.items()
         }
         return Matcher(self._lattices, unwitnessed)
@@ -221,7 +236,7 @@ class Prepared:
             if layer.microgals and layer.leads and not (layer.soil is None and layer.relief is None)
         }
 
-    def _second_looks(self, layers: list[Layer], threshold: float) -> list[Claim]:
+    def _second_looks(self, layers: list[Layer], threshold: float) -> list[Candidate]:
         """Return what may be a void though the main search passes over it; none is clear."""
         looks = []
         for layer in layers:
@@ -244,14 +259,14 @@ class Prepared:
         if highs and self._matcher.joint(highs).surface(rest=False).max() > threshold:
             remark = "Self-potential is high here, as over some voids; most read low."
             looks.append((detect(highs, self._matcher), remark))
-        claims = []
+        candidates = []
         for detection, remark in looks:
             for found in detection.notable:
                 # At the foot of "possible", so that it ranks below what the main search found.
                 standing = 1 - POSSIBLE * detection.threshold / found.score
                 score = threshold * (POSSIBLE + 0.001 + 0.05 * standing)
-                claims.append(Claim(found, detection, score, (remark,)))
-        return claims
+                candidates.append(Candidate(found, detection, score, (remark,)))
+        return candidates
 
 
 def _leading(layers: list[Layer]) -> list[str]:

@@ -85,7 +85,8 @@ def kernel_of(shape: str, bearing: float | None = None) -> Kernel:
         return {"missing mass": _mass, "current sink": _sink}.get(shape, _patch)
     if bearing is None:
         return _patch
-    eastward, northward = math.sin(math.radians(bearing)), math.cos(math.radians(bearing))
+    eastward = math.sin(math.radians(bearing))
+    northward = math.cos(math.radians(bearing))
 
     def crossover(east: np.ndarray, north: np.ndarray, depth: np.ndarray | float) -> np.ndarray:
         # Summed along a line, this is the vertical field of the current induced in it.

@@ -7,8 +7,8 @@ import numpy as np
 import scipy
 
 from geokarst.scan.fitting import SHALLOWEST, Shaped, View, freedoms, nudged, profile_at
-from geokarst.scan.layers import Layer, less
-from geokarst.scan.odds import Depths
+from geokarst.scan.layers import Layer, residual
+from geokarst.scan.penalties import Depths
 from geokarst.scan.shapes import Body
 
 G = 6.6743e-3
@@ -46,7 +46,8 @@ def size_of(view: View, shaped: Shaped, density: float, depths: Depths) -> Size 
     density
         Of the ground, in kg/m³.
     """
-    layer, body = view.white.layer, shaped.body
+    layer = view.white.layer
+    body = shaped.body
     if not 1.25 * SHALLOWEST * layer.spacing < body.depth < 0.99 * depths.limit:
         return None
     shallowest, depth, deepest = depth_interval(view, body, depths)
@@ -54,7 +55,8 @@ def size_of(view: View, shaped: Shaped, density: float, depths: Depths) -> Size 
         return None
     if shaped.rival:
         low, _, high = depth_interval(view, shaped.rival, depths)
-        shallowest, deepest = min(shallowest, low), max(deepest, high)
+        shallowest = min(shallowest, low)
+        deepest = max(deepest, high)
     size = Size(depth, shallowest, deepest)
     if not layer.microgals or view.sign > 0:
         return size
@@ -74,9 +76,9 @@ def depth_interval(view: View, body: Body, depths: Depths) -> tuple[float, float
     along = profile[1] if profile else None
     near = [nudged(body, step, along=along) for step in freedoms(body, along)[1:]]
     own, *moved = view.of([body, *near])
-    slopes = less((moved - own).T, own[:, None])
+    slopes = residual((moved - own).T, own[:, None])
     trials = [replace(body, depth=body.depth * math.exp(log)) for log in _LOG_DEPTHS]
-    anomalies = less(view.of(trials).T, slopes)
+    anomalies = residual(view.of(trials).T, slopes)
     z = np.maximum(view.readings @ anomalies / np.linalg.norm(anomalies, axis=0), 0)
     logs = np.linspace(_LOG_DEPTHS[0], _LOG_DEPTHS[-1], 481)
     explained = scipy.interpolate.CubicSpline(

@@ -36,7 +36,8 @@ def to_map(grid: Grid, places: np.ndarray) -> np.ndarray:
 
 def layer_of(site: Site, name: str, role: Role, most_cells: int) -> Layer:
     """Return a layer's own stations or, for a grid, at most ``most_cells`` of its cells."""
-    grid, units = site.grid, site.settings[role.source].units
+    grid = site.grid
+    units = site.settings[role.source].units
     relief = cell = None
     if role.source in site.readings:
         table = site.readings[role.source]
@@ -58,7 +59,8 @@ def layer_of(site: Site, name: str, role: Role, most_cells: int) -> Layer:
             'attrs["units"]), or method = "none" to keep it from the scan.'
         )
     if role.method == "topography":
-        values, units = values * (metres_in(units) or 1), "m"
+        values = values * (metres_in(units) or 1)
+        units = "m"
         errors = np.full(values.size, GROUND_ROUGHNESS, np.float32)
     layer = Layer(
         name,

@@ -22,7 +22,8 @@ from geokarst._core.grid import Grid
 
 G = 6.6743e-3
 """In µGal, for kilograms and metres."""
-ROCK, SOIL = 2400.0, 1800.0
+ROCK = 2400.0
+SOIL = 1800.0
 FILLS = {"air": 0.0, "water": 1000.0, "clay": 1800.0}
 SPACING = 5.0
 READING_NOISE = 4.0
@@ -53,7 +54,8 @@ class Void:
     def gravity(self, x: np.ndarray, y: np.ndarray, contrast: float = -ROCK) -> np.ndarray:
         """Return its anomaly in µGal at the surface, by quadrature over its volume."""
         nodes, weights = np.polynomial.legendre.leggauss(6)
-        radii, turns = (nodes + 1) / 2, np.arange(12) * np.pi / 6
+        radii = (nodes + 1) / 2
+        turns = np.arange(12) * np.pi / 6
         shares = np.outer(weights * radii**2, weights).repeat(turns.size)
         radius, up, turn = (a.ravel() for a in np.meshgrid(radii, nodes, turns, indexing="ij"))
         across = radius * np.sqrt(1 - up**2)
@@ -120,7 +122,8 @@ def make_plot(
     >>> plot.survey["gravity"].shape, len(plot.voids)
     ((21, 25), 1)
     """
-    ground, burial = np.random.default_rng([seed, 0]), np.random.default_rng([seed, 1])
+    ground = np.random.default_rng([seed, 0])
+    burial = np.random.default_rng([seed, 1])
     north = _ORIGIN[1] + (shape[0] - 0.5) * SPACING
     grid = Grid(_ORIGIN[0] - SPACING / 2, north, SPACING, SPACING, shape, CRS.from_epsg(32617))
     x, y = np.meshgrid(grid.x, grid.y)
@@ -160,7 +163,8 @@ def soil_gravity(thickness: np.ndarray, cell: float) -> np.ndarray:
 
     Each cell is a column of prisms a quarter of a metre tall, and is observed at its top.
     """
-    step, mean = 0.25, thickness.mean()
+    step = 0.25
+    mean = thickness.mean()
     reach = min(max(thickness.shape), 80)
     corners = (np.arange(-reach, reach + 2) - 0.5) * cell
     east, north = np.meshgrid(corners, corners)
@@ -207,7 +211,8 @@ def _bury(
     voids: list[Void] = []
     for _ in range(1000 * count):
         east, north = _place(random, x, y)
-        depth, peak = random.uniform(6, 16), random.uniform(25, 60)
+        depth = random.uniform(6, 16)
+        peak = random.uniform(25, 60)
         ratios = np.exp(random.uniform(-0.3, 0.3, 3))
         radius = (peak * depth**2 / (4 / 3 * math.pi * G * ROCK)) ** (1 / 3)
         long, wide, tall = (radius * ratios / ratios.prod() ** (1 / 3)).tolist()

@@ -8,7 +8,7 @@ from geokarst.scan.grades import Standard, caveness_of
 from geokarst.scan.layers import Layer
 from geokarst.scan.matching import SHAPES, lattices_over, match
 from geokarst.scan.noise import Noise, Whitened, learn
-from geokarst.scan.odds import Depths
+from geokarst.scan.penalties import Depths
 
 
 def drawn(seed, count=500):
