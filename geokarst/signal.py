@@ -280,9 +280,8 @@ def default_cutoff(layer: xr.DataArray | xr.Dataset) -> float:
     40.0
     """
     cell = math.prod(Grid.of(layer).spacing)
-    return float(
-        f"{4 * math.sqrt(max(cell, math.prod(layer.attrs.get('source_spacing', [0])))):.9g}"
-    )
+    own = math.prod(layer.attrs.get("source_spacing", [0]))
+    return float(f"{4 * math.sqrt(max(cell, own)):.9g}")
 
 
 def _each_layer(step: Callable[[xr.DataArray], xr.DataArray], data: Gridded) -> Gridded:

@@ -52,7 +52,8 @@ class Grid:
         dx, dy = _step(x, stored[1], "x"), _step(y, stored[5], "y")
         if math.isnan(dx) and math.isnan(dy):
             raise InputError("a grid of one cell has no spacing. Use a larger grid.")
-        dx, dy = (dy if math.isnan(dx) else dx), (dx if math.isnan(dy) else dy)
+        if math.isnan(dx) or math.isnan(dy):
+            dx = dy = float(np.fmax(dx, dy))
         wkt = reference.get("crs_wkt")
         crs = CRS.from_wkt(wkt) if wkt else None
         return cls(float(x.min()) - dx / 2, float(y.max()) + dy / 2, dx, dy, (y.size, x.size), crs)

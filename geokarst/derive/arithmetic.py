@@ -33,7 +33,7 @@ def difference(a: xr.DataArray, b: xr.DataArray) -> xr.DataArray:
     >>> difference(rainy, rainy / 5).to_numpy().tolist()
     [[-24.0, 4.0]]
     """
-    return derived(np.subtract, a, b, name="difference", attrs=_stations_of(a))
+    return derived(np.subtract, a, b, name="difference")
 
 
 def ratio(a: xr.DataArray, b: xr.DataArray) -> xr.DataArray:
@@ -55,7 +55,7 @@ def ratio(a: xr.DataArray, b: xr.DataArray) -> xr.DataArray:
     >>> ratio(thorium, thorium - 2).to_numpy().tolist()
     [[1.5, 3.0, nan]]
     """
-    attrs = {**_stations_of(a), "undefined": _signs(b)[1]}
+    attrs = {"undefined": _signs(b)[1]}
     return derived(lambda p, q: p / np.where(q == 0, np.nan, q), a, b, name="ratio", attrs=attrs)
 
 
@@ -85,7 +85,7 @@ def log(layer: xr.DataArray) -> xr.DataArray:
             "or negative, and have no logarithm. Take the log of a positive quantity, such as "
             "resistivity."
         )
-    attrs = {**_stations_of(layer), "undefined": negative + zero}
+    attrs = {"undefined": negative + zero}
     return derived(lambda v: np.log10(np.where(v > 0, v, np.nan)), layer, name="log", attrs=attrs)
 
 
@@ -110,10 +110,6 @@ def carry_log(result: xr.DataArray, half_widths: Layers, layers: Layers) -> xr.D
         return of_a / (10**logarithm * math.log(10))
 
     return carried(step, result, half_widths[0], result)
-
-
-def _stations_of(layer: xr.DataArray) -> dict[str, object]:
-    return {"station_spacing": layer.attrs.get("station_spacing")}
 
 
 def _signs(layer: xr.DataArray) -> list[int]:

@@ -63,7 +63,8 @@ def _point_downhill(z: np.ndarray, below: np.ndarray) -> None:
     width = z.shape[1]
     for i in range(z.shape[0] - 2):
         for j in range(width - 2):
-            lowest, step = z[i, j], 0
+            lowest = z[i, j]
+            step = 0
             for down in range(3):
                 for across in range(3):
                     is_lower = z[i + down, j + across] < lowest
@@ -110,12 +111,14 @@ def _list_passes(
     """Fill in ``passes``, and return how many there are. The last three are working space."""
     one, other, heights = passes
     height, width = z.shape
-    cells, ground = basins.reshape(z.size), z.reshape(z.size)
+    cells = basins.reshape(z.size)
+    ground = z.reshape(z.size)
     count = 1
     for i in range(1, height - 1):
         _mark_divides(z[i], z[i + 1], basins[i], basins[i + 1], crossing)
         for way, (start, end) in enumerate(((0, 1), (0, width), (0, width + 1), (1, width))):
-            marked, listed = crossing[way], np.uint32(0)
+            marked = crossing[way]
+            listed = np.uint32(0)
             for j in range(width - 1):
                 found[listed] = i * width + j
                 listed = np.uint32(listed + marked[j])

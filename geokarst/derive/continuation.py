@@ -78,8 +78,7 @@ def upward(layer: xr.DataArray, *, height: float) -> xr.DataArray:
     # 400 MB, so the threads share one tile at a time.
     with using(replace(current(), threads=1)):
         changes = scratch.keep(tiles.apply(change, residual, halo=(down, across)))
-    attrs = {"station_spacing": layer.attrs.get("station_spacing")}
-    result = derived(np.add, upright, changes, name="upward", attrs=attrs)
+    result = derived(np.add, upright, changes, name="upward")
     return arranged_like(result, layer)
 
 

@@ -14,9 +14,9 @@ import numpy as np
 import xarray as xr
 
 from geokarst._core.grid import Window, arranged_like, overlaps
+from geokarst._core.heights import height_units
 from geokarst._core.tiling import scratch, tiles
 from geokarst.derive import basins
-from geokarst.derive.heights import height_units
 from geokarst.derive.layout import on_one_grid
 
 SIDES: list[Any] = [np.s_[0], np.s_[:, 0], np.s_[-1], np.s_[:, -1]]

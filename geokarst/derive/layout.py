@@ -9,9 +9,9 @@ import xarray as xr
 
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Grid, arranged_like, describe_bounds, north_up
+from geokarst._core.heights import height_units
 from geokarst._core.limits import MAX_REACH
 from geokarst._core.tiling import tiles
-from geokarst.derive.heights import height_units
 from geokarst.derive.operations import OPERATIONS
 
 
@@ -32,6 +32,8 @@ def derived(
         for layer in layers[: len(operation.sources)]
     ]
     attrs = {"units": operation.units(*units), **(attrs or {})}
+    if not operation.is_terrain:
+        attrs["station_spacing"] = layers[0].attrs.get("station_spacing")
     return _apply(step, layers, name, attrs, halo)
 
 

@@ -37,7 +37,8 @@ def above_plane(block: np.ndarray, spans: np.ndarray) -> np.ndarray:
             _run_along(block[source], running)
             if running[0, -1]:
                 for row in range(max(top, source - 2 * down), min(top + rows, source + 1)):
-                    span, y = spans[source - row], source - row - down
+                    span = spans[source - row]
+                    y = source - row - down
                     _add_row(sums[row - top], running, across - span, across + span + 1, y)
         for row in range(top, top + rows):
             for column in range(width):
@@ -64,7 +65,8 @@ def _add_row(sums: np.ndarray, running: np.ndarray, start: int, stop: int, y: in
     for term in range(9):
         factor = 1 if term < 5 else y if term < 8 else y * y
         source = running[0 if term == 8 else term % 5]
-        total, before, through = sums[term], source[start:], source[stop:]
+        total = sums[term]
+        before, through = source[start:], source[stop:]
         for column in range(total.size):
             total[column] += factor * (through[column] - before[column])
 
@@ -73,7 +75,8 @@ def _add_row(sums: np.ndarray, running: np.ndarray, start: int, stop: int, y: in
 def _solve(sums: np.ndarray, column: int, height: float) -> float:
     if np.isnan(height):
         return np.nan
-    n, y, yy, level = sums[0], sums[5], sums[8], round(height / QUANTUM)
+    n, y, yy = sums[0], sums[5], sums[8]
+    level = round(height / QUANTUM)
     # Move the origin to this cell while still in integers, where any overflow cancels.
     x, z = sums[1] - n * column, sums[2] - n * level
     xx, xy = sums[3] - column * (sums[1] + x), sums[6] - column * y

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from geokarst._core.errors import InputError
+from geokarst._core.heights import metres_per_height
 from geokarst._core.numerics.robust import robust_fit
 from geokarst._core.tiling import summary, tiles
-from geokarst.derive.heights import metres_per_height
 from geokarst.derive.layout import carried, derived, on_one_grid
 
 LEAST_RELIEF = 0.1

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from geokarst._core.grid import SAME_PLACE, Grid
-from geokarst.derive.heights import metres_per_height
+from geokarst._core.heights import metres_per_height
 from geokarst.derive.layout import check_length, check_reach, derived
 
 

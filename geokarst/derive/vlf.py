@@ -51,8 +51,7 @@ def fraser(layer: xr.DataArray, *, bearing: float, spacing: float | None = None)
     10.0
     """
     step, halo = _along_line(layer, FRASER, bearing, _interval(layer, bearing, spacing), "spacing")
-    attrs = {"station_spacing": layer.attrs.get("station_spacing")}
-    return derived(step, layer, name="fraser", attrs=attrs, halo=halo)
+    return derived(step, layer, name="fraser", halo=halo)
 
 
 def karous_hjelt(
@@ -87,8 +86,7 @@ def karous_hjelt(
     """
     check_length("depth", depth, least=_interval(layer, bearing, spacing), of="the station spacing")
     step, halo = _along_line(layer, KAROUS_HJELT, bearing, depth, "depth")
-    attrs = {"station_spacing": layer.attrs.get("station_spacing")}
-    return derived(step, layer, name="karous_hjelt", attrs=attrs, halo=halo)
+    return derived(step, layer, name="karous_hjelt", halo=halo)
 
 
 def carry(

@@ -55,7 +55,7 @@ def height(readings: Readings, *, density: float = DENSITY) -> Readings:
 def check_density(density: float) -> None:
     """Refuse a density that no ground has."""
     if not 500 <= density <= 6000:
-        raise InputError(f"density = {density:g} is not that of ground in kg/m³, such as 2400.")
+        raise InputError(f"write density in kg/m³, such as 2400, not {density:g}.")
 
 
 def station_heights(readings: Readings) -> np.ndarray:

@@ -6,9 +6,8 @@ import xarray as xr
 
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Grid, describe_bounds, north_up
+from geokarst._core.heights import heights_in_metres
 from geokarst._core.readings import Readings, extent_of, in_crs, noted
-from geokarst._core.tiling import tiles
-from geokarst._core.units import metres_in
 from geokarst.reduce.bouguer import (
     DENSITY,
     SLAB,
@@ -31,7 +30,8 @@ def terrain(readings: Readings, dem: xr.DataArray, *, density: float = DENSITY) 
     readings
         Placed gravity, with ``height``.
     dem
-        Heights on a projected grid, in metres unless its ``units`` say otherwise.
+        Heights on a projected grid. They are in metres unless its ``units`` or its CRS say
+        otherwise; on a grid in feet, ``units`` must say.
     density
         Of the ground, in kg/m³.
 
@@ -109,12 +109,7 @@ def heights_under(readings: Readings, dem: xr.DataArray) -> np.ndarray:
 
 
 def _in_metres(dem: xr.DataArray) -> tuple[xr.Variable, Grid]:
-    dem = north_up(dem)
-    metres = metres_in(dem.attrs.get("units") or dem.attrs.get("height_units") or "m")
-    if metres is None:
-        raise InputError("the DEM's units are not a length. Give it units of 'm' or 'ft'.")
-    if metres != 1:
-        dem = tiles.apply(lambda block: block * metres, dem)
+    dem = heights_in_metres(north_up(dem))
     return dem.variable, Grid.of(dem)
 
 

@@ -1,6 +1,5 @@
 """From layers on their own cells to a Site: the step that recipes and Datasets share."""
 
-import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
@@ -9,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from geokarst._core.errors import InputError, about
-from geokarst._core.grid import Grid, Window
+from geokarst._core.grid import CLASS_KINDS, Grid, Window
 from geokarst._core.readings import Readings, in_crs, values_at
 from geokarst._core.tiling import tiles
 from geokarst._core.tiling.scratch import CELLS_IN_MEMORY, keep
@@ -76,8 +75,6 @@ def assemble(
                 in_crs(origin.readings, grid.crs), origin, grid
             )
             site.reductions[name] = in_crs(origin.reductions, grid.crs)
-        if rule := wanted[name].derivation:
-            site.survey[name].attrs["derived_from"] = fingerprint(site.survey, rule)
     if model:
         with audit.attempt():
             _check_against_model(model, site, origins, stated)
@@ -87,25 +84,11 @@ def assemble(
 
 def aligned(layer: xr.DataArray, origin: Origin, grid: Grid) -> xr.DataArray:
     """Return a layer or its half-widths on ``grid``, blank where its masks say so."""
-    layer = _resampled(layer, grid, classes=layer.attrs.get("kind") in ("ordinal", "nominal"))
+    layer = _resampled(layer, grid, classes=layer.attrs.get("kind") in CLASS_KINDS)
     for mask in origin.masks:
         inside = warp.resample(mask, grid, classes=True)
         layer = tiles.apply(lambda block, kept: np.where(kept == 1, block, np.nan), layer, inside)
     return layer
-
-
-def fingerprint(survey: xr.Dataset | Mapping[str, xr.DataArray], rule: Derivation) -> str:
-    """Return a text that changes when a derived layer's sources do, and that files can hold."""
-
-    def checksum(_: Window, block: np.ndarray) -> int:
-        # NaN has many bit patterns.
-        return zlib.crc32(np.where(np.isnan(block), np.inf, block).astype(float).tobytes())
-
-    sources = (survey[name] for name in rule.sources)
-    return "; ".join(
-        f"{zlib.crc32(str(tiles.scan(checksum, source)).encode())} {source.attrs.get('units', '')}"
-        for source in sources
-    )
 
 
 class _Layers:

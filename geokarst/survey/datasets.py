@@ -1,5 +1,6 @@
 """From a Dataset that the user built or edited to a Site."""
 
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -7,13 +8,13 @@ import xarray as xr
 
 from geokarst._core.crs import looks_like_degrees, name_crs
 from geokarst._core.errors import InputError, about, suggest
-from geokarst._core.grid import Grid, describe_bounds, north_up
+from geokarst._core.grid import Grid, Window, describe_bounds, north_up
 from geokarst._core.readings import Readings
 from geokarst._core.schema import parse
 from geokarst._core.tiling import tiles
 from geokarst._core.tiling.scratch import keep
 from geokarst.derive.rules import Derivation, order
-from geokarst.survey.assembly import aligned, assemble, fingerprint
+from geokarst.survey.assembly import aligned, assemble
 from geokarst.survey.audit import Audit, LayerAudit
 from geokarst.survey.gridding.alignment import common_grid, natural, same_spacing
 from geokarst.survey.readers.dummies import blank, find_dummies
@@ -129,6 +130,7 @@ def _from_dataset(survey: xr.Dataset, given: Settings, audit: Audit, model: Trai
             stated[first] = stated[first].but(cell_size=tuple(layers[name].attrs["derived_on"]))
     grid = common_grid({"survey": own}, ["survey"], spacing=model.cell_size if model else None)
     site = assemble(origins, stated, grid, audit, model)
+    record_sources(site)
     if grid.matches(own):
         like = north_up(next(iter(layers.values())))
         site.survey.coords.update({axis: like[axis].variable for axis in "xy"})
@@ -161,6 +163,25 @@ def recorded_rule(layer: xr.DataArray) -> Derivation | None:
         return None
 
 
+def record_sources(site: Site) -> None:
+    """Write on each derived layer what its sources hold, so that a later edit of them shows."""
+    rules = derivations_of(site.settings)
+    sources = {source for rule in rules.values() for source in rule.sources}
+    fingerprints = {source: _fingerprint(site.survey[source]) for source in sources}
+    for name, rule in rules.items():
+        site.survey[name].attrs["derived_from"] = "; ".join(fingerprints[s] for s in rule.sources)
+
+
+def _fingerprint(layer: xr.DataArray) -> str:
+    """Return a text that changes when a layer's values or units do, and that files can hold."""
+
+    def checksum(_: Window, block: np.ndarray) -> int:
+        # NaN has many bit patterns.
+        return zlib.crc32(np.where(np.isnan(block), np.inf, block).astype(float).tobytes())
+
+    return f"{zlib.crc32(str(tiles.scan(checksum, layer)).encode())} {layer.attrs.get('units', '')}"
+
+
 def _is_current(
     name: str,
     rule: Derivation,
@@ -173,15 +194,14 @@ def _is_current(
     attrs = layers[name].attrs
     if recorded_rule(layers[name]) != rule or not set(rule.sources) <= set(origins):
         return False
-    if any(
-        settings[name].units not in ("", layers[name].attrs.get("units")) for name in rule.sources
-    ):
-        return False
+    for source in rule.sources:
+        if settings[source].units not in ("", layers[source].attrs.get("units")):
+            return False
     cells = tuple(attrs.get("derived_on", ()))
     return same_spacing(settings[rule.sources[0]].cell_size or cells, cells) and (
         set(rule.sources) <= unedited
         or attrs.get("derived_from")
-        == fingerprint({name: north_up(layers[name]) for name in rule.sources}, rule)
+        == "; ".join(_fingerprint(north_up(layers[source])) for source in rule.sources)
     )
 
 

@@ -4,22 +4,22 @@ import os
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
-import numpy as np
 import xarray as xr
 
 from geokarst._core.crs import name_crs, on_earth, parse_crs
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Grid
+from geokarst._core.heights import heights_in_metres
 from geokarst._core.readings import Readings, with_facts
-from geokarst._core.tiling import tiles
-from geokarst.derive.heights import metres_per_height
 from geokarst.survey import placing
 from geokarst.survey.assembly import assemble
 from geokarst.survey.audit import Audit, LayerAudit, describe_grid
+from geokarst.survey.datasets import record_sources
 from geokarst.survey.exclusion import blanked, reduced_without
-from geokarst.survey.gridding.alignment import common_grid, grown
+from geokarst.survey.gridding import warp
+from geokarst.survey.gridding.alignment import common_grid, grown, natural
 from geokarst.survey.inputs import Inputs
 from geokarst.survey.measured import Measured, from_raster, from_readings
 from geokarst.survey.opening import LayerFiles, Opened, Shapes, open_layer
@@ -97,7 +97,9 @@ def open_site(
     """
     import rioxarray  # noqa: F401  (gives the grids their .rio; the commands do without)
 
-    return replace(load_site(Recipe(recipe), labels=labels, model=model), may_be_edited=True)
+    site = load_site(Recipe(recipe), labels=labels, model=model)
+    record_sources(site)
+    return replace(site, may_be_edited=True)
 
 
 def load_site(
@@ -224,14 +226,17 @@ class _Loader:
         return reduced_without(readings, excluded, reduce) if excluded else reduce(readings)
 
     def elevation(self, around: Grid | None = None) -> xr.DataArray | None:
-        """Return the recipe's first elevation layer in metres, on its own cells."""
+        """Return the recipe's first elevation layer in metres, on its own cells.
+
+        Cells in degrees or Web Mercator are projected, since their sizes are not the ground's.
+        """
         for name in self.sections:
             if name in self.measured and method_of(name, self.settings) == "topography":
                 heights = self.measured[name].read(around or self.measured[name].grid).layer
                 if units := self.sections[name].units:
                     heights = heights.assign_attrs(units=units)
-                to_metres = partial(np.multiply, metres_per_height(heights.rename(name)))
-                return tiles.apply(to_metres, heights).assign_attrs(units="m")
+                heights = heights_in_metres(heights.rename(name))
+                return warp.resample(heights, natural(Grid.of(heights)))
         return None
 
     def choose_grid(self, spacing: tuple[float, float] | None) -> Grid:

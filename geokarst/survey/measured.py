@@ -1,9 +1,7 @@
 """A measured layer on cells of its own: a grid as it is, or readings merged and gridded."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
 
 from geokarst._core.grid import Grid
 from geokarst._core.readings import Readings, noted
@@ -15,9 +13,6 @@ from geokarst.survey.gridding.merging import merge_readings
 from geokarst.survey.readers import grids
 from geokarst.survey.readers.formats.raster import Raster
 from geokarst.survey.site import Origin
-
-MOST_ERRORS_GRIDDED = 50_000
-"""Logged readings beyond this number share their median error."""
 
 
 @dataclass(frozen=True)
@@ -58,11 +53,15 @@ def from_raster(raster: Raster, row: LayerAudit, *, kind: str | None = None) -> 
 def from_readings(readings: Readings, row: LayerAudit, *, classes: bool = False) -> Measured:
     """Merge readings into stations, and grid them."""
     stations = merge_readings(readings, classes=classes)
-    gridded = grid_stations(stations, classes=classes)
+    gridded = grid_stations(stations, classes=classes, errors=not classes)
     grid = Grid.of(gridded.layer)
     on_lattice = gridded.method == "lattice"
     row.format = f"{readings.attrs.get('format')}, {gridded.method}"
-    row.spacing = natural(grid).spacing if on_lattice else gridded.spacing
+    row.spacing = natural(grid).spacing
+    if not on_lattice:
+        # Web Mercator's metres are shorter than the ground's.
+        scale = row.spacing[0] / grid.spacing[0]
+        row.spacing = gridded.spacing[0] * scale, gridded.spacing[1] * scale
     if repeats := stations.attrs["repeats"]:
         # Readings that are tied to a base have no size of their own to take 5% of.
         tied = f"{repeats.stations:,} repeated, within ±{repeats.absolute:.3g}"
@@ -77,13 +76,6 @@ def from_readings(readings: Readings, row: LayerAudit, *, classes: bool = False)
     facts = {key: fact for key in ("method", "class_names") if (fact := readings.attrs.get(key))}
     layer = gridded.layer.assign_attrs(facts, source_spacing=row.spacing)
     if not on_lattice:
-        layer.attrs["station_spacing"] = gridded.spacing
-    origin = Origin(layer, row, readings=stations, reductions=readings)
-    if not classes and stations["error"].notna().any():
-        errors = stations["error"].fillna(stations["error"].median())
-        if len(stations) > MOST_ERRORS_GRIDDED or errors.nunique() == 1:
-            values = np.where(layer.notnull(), errors.median(), np.nan)
-        else:
-            values = grid_stations(stations.assign(value=errors)).layer.to_numpy()
-        origin = replace(origin, errors=grid.wrap(values))
+        layer.attrs["station_spacing"] = row.spacing
+    origin = Origin(layer, row, errors=gridded.errors, readings=stations, reductions=readings)
     return Measured(grid, row.spacing, lambda _: origin, tuple(stations.attrs.get("notes", ())))

@@ -18,8 +18,6 @@ from geokarst.reduce.relief import heights_under
 from geokarst.reduce.sequence import GRAVITY_STEPS, STEPS, run
 from geokarst.reduce.ties import can_drift, drift
 
-__all__ = ["STEPS", "falls_with_height", "reduce_layer", "summary"]
-
 DRIFTING = ("gravity", "self_potential", "magnetics")
 DIRECTIONAL = ("vlf", "resistivity")
 """These depend on the direction of the line, so crossing lines need not agree."""
@@ -165,9 +163,9 @@ def _notes(readings: Readings) -> list[str]:
         notes.append(f"its lines were levelled, by up to {amount(largest, readings)}.")
     rejected = readings[readings["rejected"] != ""]
     if len(rejected):
-        listed = "; ".join(_describe(row) for _, row in rejected.head(5).iterrows())
+        first = "; ".join(_describe(row) for _, row in rejected.head(5).iterrows())
         more = f"; and {len(rejected) - 5:,} more" if len(rejected) > 5 else ""
-        notes.append(f"rejected {len(rejected):,} of {len(readings):,} readings: {listed}{more}.")
+        notes.append(f"rejected {len(rejected):,} of {len(readings):,} readings: {first}{more}.")
     return notes
 
 

@@ -23,6 +23,7 @@ from geokarst._core.numerics.kernel import Kernel
 from geokarst._core.schema import Schema, parse
 from geokarst.derive.rules import Derivation
 from geokarst.fuzzify import Tolerance
+from geokarst.reduce.bouguer import DENSITY, check_density
 
 
 def _degree(value: Any) -> int | None:
@@ -176,13 +177,12 @@ class Ground(Schema):
         The range to search, in metres. By default it suits the station spacing and the site.
     """
 
-    density: Annotated[float, Field(strict=True)] = 2400.0
+    density: Annotated[float, Field(strict=True)] = DENSITY
     depths: tuple[PositiveFloat, PositiveFloat] | None = None
 
     @model_validator(mode="after")
     def _plausible(self) -> Self:
-        if not 500 <= self.density <= 6000:
-            raise InputError(f"write density in kg/m³, such as 2400, not {self.density:g}.")
+        check_density(self.density)
         if self.depths and self.depths[0] >= self.depths[1]:
             raise InputError("write depths as [shallowest, deepest], in metres.")
         return self

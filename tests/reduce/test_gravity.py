@@ -126,6 +126,15 @@ def test_the_dems_datum_rows_and_unit_make_no_difference(shift):
     np.testing.assert_allclose(ours, theirs, atol=1e-6)
 
 
+def test_heights_in_feet_are_known_by_their_crs_or_else_refused():
+    dem = karst_dem(1)
+    in_feet = (dem / 0.3048).rio.write_crs("EPSG:32617+6360")
+    ours, theirs = (reduce.terrain(across_the_doline(), d)["value"] for d in (dem, in_feet))
+    np.testing.assert_allclose(ours, theirs, atol=1e-5)
+    with pytest.raises(InputError, match="could be either"):
+        reduce.terrain(across_the_doline(), dem.rio.write_crs(2236))
+
+
 @pytest.mark.parametrize(("cell", "microgals"), [(2, 2), (5, 4), (10, 10)])
 def test_a_coarse_dem_leaves_no_low_in_a_doline(cell, microgals):
     fine = karst_dem(0.5)

@@ -14,6 +14,7 @@ from field_files import (
     void,
     with_attrs,
 )
+from rasterio.enums import Resampling
 
 import geokarst as gk
 from geokarst._core.errors import InputError
@@ -77,6 +78,27 @@ def test_tide_drift_and_relief_come_out_of_raw_dumps(raw_site):
     assert (stations["value"] - void(x, y) - 2e-4 * x).std() < 1.6 * NOISE
     summed = stations["raw"] + stations.filter(like="_correction").sum(axis="columns")
     np.testing.assert_allclose(summed, stations["value"], atol=1e-9)
+
+
+@pytest.mark.parametrize("epsg", [3857, 4326])
+def test_terrain_is_the_same_from_a_dem_that_is_not_true_to_scale(tmp_path, epsg):
+    cells = Grid(EAST - 60, NORTH + 90, 0.5, 0.5, (300, 300))
+    dem = cells.wrap(ground(*np.meshgrid(cells.x - EAST, cells.y - NORTH))).rio.write_crs(32633)
+    stations = table(0)
+    stations.assign(x=stations["x"] + EAST, y=stations["y"] + NORTH).to_csv(
+        tmp_path / "gravity.csv", index=False
+    )
+    (tmp_path / "survey.toml").write_text(
+        'crs = "EPSG:32633"\n[layers.dem]\npath = "dem.tif"\n[layers.gravity]\n'
+        'path = "gravity.csv"\nvalue = "value"\nunits = "mGal"\nreduce = ["terrain"]\n'
+    )
+    corrections = []
+    for heights in (dem, dem.rio.reproject(epsg, resampling=Resampling.bilinear)):
+        heights.rio.to_raster(tmp_path / "dem.tif")
+        corrections.append(gk.open_site(tmp_path).readings["gravity"]["terrain_correction"])
+    assert np.ptp(corrections[0]) > 0.15
+    # Two resamplings round off the doline's tip by a few centimetres.
+    np.testing.assert_allclose(*corrections, atol=0.005)
 
 
 def test_the_user_is_told_what_was_done(raw_site):

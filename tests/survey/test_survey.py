@@ -186,3 +186,13 @@ def test_every_problem_is_reported_at_once(tmp_path):
     for word in ("'empty'", "gama.tif", "broken.tif", "nowhere.gpkg"):
         assert any(word in problem for problem in audit.problems)
     assert audit.layers["sp"].coverage == 1
+
+
+def test_stations_in_web_mercator_have_their_spacing_on_the_ground(tmp_path):
+    along, across = np.mgrid[0:200:5, 0:200:20].reshape(2, -1)
+    east, north = 500_000 + 0.8 * along - 0.6 * across, 6_650_000 + 0.6 * along + 0.8 * across
+    x, y = Transformer.from_crs(32633, 3857, always_xy=True).transform(east, north)
+    table = np.c_[x, y, np.sin(along / 30)]
+    np.savetxt(tmp_path / "sp.csv", table, "%.4f", ",", header="x,y,sp", comments="")
+    (tmp_path / "survey.toml").write_text('crs = 3857\n[layers.sp]\npath = "sp.csv"')
+    np.testing.assert_allclose(gk.open_site(tmp_path).audit.layers["sp"].spacing, (5, 20), 0.01)

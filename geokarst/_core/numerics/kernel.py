@@ -98,7 +98,8 @@ class Kernel:
 
         The phase is zero at every frequency.
         """
-        (rows, columns), (dx, dy) = self.halo, self.spacing
+        rows, columns = self.halo
+        dx, dy = self.spacing
         fx, fy = (f[..., None] for f in np.broadcast_arrays(east, north))
         along_x = np.exp(2j * np.pi * fx * dx * np.arange(-columns, columns + 1))
         along_y = np.exp(-2j * np.pi * fy * dy * np.arange(-rows, rows + 1))

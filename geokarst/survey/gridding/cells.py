@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from geokarst.survey.gridding.triangles import Spacing
 
 MOST_CELLS_ALONG_A_LINE = 4000
+MOST_ERRORS_GRIDDED = 50_000
+"""Logged readings beyond this number share their median error."""
 QUANTUM = 2.0**-16
 """Positions are rounded to this, so that moving the site cannot tip a tie between triangles."""
 
@@ -39,6 +41,8 @@ class Gridded:
         ``"lattice"`` or ``"interpolated"``.
     strays
         The x and y of stations that were left out because they lie far from all the others.
+    errors
+        The stations' standard errors on the same cells, if they were asked for and any has one.
     """
 
     layer: xr.DataArray
@@ -46,35 +50,46 @@ class Gridded:
     spacing: tuple[float, float]
     method: str
     strays: tuple[tuple[float, float], ...] = ()
+    errors: xr.DataArray | None = None
 
 
-def grid_stations(stations: Readings, *, classes: bool = False) -> Gridded:
+def grid_stations(stations: Readings, *, classes: bool = False, errors: bool = False) -> Gridded:
     """Return the stations' readings as a north-up grid.
 
     Stations in degrees that form no lattice are projected to the local UTM zone. With
     ``classes``, a cell takes the class of the nearest station.
     """
     stations, strays = _without_strays(stations)
-    if placed := _on_lattice(stations, classes):
+    columns = [stations["value"].to_numpy()]
+    usual_error = stations["error"].dropna().median() if errors else math.nan
+    if errors and len(stations) <= MOST_ERRORS_GRIDDED and stations["error"].nunique() > 1:
+        columns.append(stations["error"].fillna(usual_error).to_numpy())
+    if placed := _on_lattice(stations, columns, classes):
         method = "lattice"
     else:
-        placed = _interpolated(_projected(stations), classes)
+        placed = _interpolated(_projected(stations), columns, classes)
         method = "interpolated"
-    grid, values, spacing = placed
+    grid, (values, *own_errors), spacing = placed
     attrs = {
         "units": stations.attrs.get("units"),
         "strays": "; ".join(f"{x:.9g} {y:.9g}" for x, y in strays),
     }
     layer = grid.wrap(values, attrs={key: text for key, text in attrs.items() if text})
-    return Gridded(layer, stations, spacing, method, strays)
+    gridded = Gridded(layer, stations, spacing, method, strays)
+    if math.isnan(usual_error):
+        return gridded
+    return replace(
+        gridded, errors=grid.wrap(own_errors[0] if own_errors else 0 * values + usual_error)
+    )
 
 
 def footprint(stations: Readings) -> Grid:
     """Return the cells that :func:`grid_stations` takes, and up to one more on each side."""
     stations, _ = _without_strays(stations)
-    if placed := _on_lattice(stations, classes=False):
+    columns = [stations["value"].to_numpy()]
+    if placed := _on_lattice(stations, columns, classes=False):
         return placed[0]
-    return _lay_out(_projected(stations), classes=False).grid
+    return _lay_out(_projected(stations), columns, classes=False).grid
 
 
 def _without_strays(stations: Readings) -> tuple[Readings, tuple[tuple[float, float], ...]]:
@@ -97,44 +112,46 @@ class _Scatter:
 
 
 _Placed = tuple[Grid, np.ndarray, tuple[float, float]]
+"""The cells, a grid of values on them for each column, and the stations' spacing."""
 
 
-def _on_lattice(stations: Readings, classes: bool) -> _Placed | None:
+def _on_lattice(stations: Readings, columns: list[np.ndarray], classes: bool) -> _Placed | None:
     if not (found := find_lattice(*_places(stations))):
         return None
-    grid = replace(found[0], crs=stations.attrs.get("crs"))
+    lattice, *nodes = found
+    grid = replace(lattice, crs=stations.attrs.get("crs"))
     _check_size(grid.shape, stations)
-    row, column, value, _ = merge(found[1], found[2], stations["value"].to_numpy(), classes=classes)
-    values = np.full(grid.shape, np.nan)
-    values[row, column] = value
+    row, column, merged = _merged(nodes, columns, classes)
+    values = np.full((len(columns), *grid.shape), np.nan)
+    values[:, row, column] = merged
     if not (grid.crs and grid.crs.is_geographic):
         return grid, values, grid.spacing
     east = grid.dx * math.cos(math.radians(grid.y.mean()))
     return grid, values, (east * METRES_PER_DEGREE, grid.dy * METRES_PER_DEGREE)
 
 
-def _interpolated(stations: Readings, classes: bool) -> _Placed:
+def _interpolated(stations: Readings, columns: list[np.ndarray], classes: bool) -> _Placed:
     from geokarst.survey.gridding import scatter
 
-    laid = _lay_out(stations, classes)
+    laid = _lay_out(stations, columns, classes)
     values = scatter.interpolate(laid.points, laid.values, laid.local, laid.spacing)
     if classes:
-        scatter.nearest_class(laid.points, laid.values, laid.local, values)
-    used = [np.flatnonzero(np.isfinite(values).any(axis=axis)) for axis in (1, 0)]
+        scatter.nearest_class(laid.points, laid.values[0], laid.local, values[0])
+    used = [np.flatnonzero(np.isfinite(values[0]).any(axis=axis)) for axis in (1, 0)]
     down, across = (slice(int(index[0]), int(index[-1]) + 1) for index in used)
     unit = metres_per_unit(laid.grid.crs)
     spacing = (laid.spacing.along * unit, laid.spacing.between * unit)
-    return laid.grid.part((down, across)), values[down, across], spacing
+    return laid.grid.part((down, across)), values[:, down, across], spacing
 
 
-def _lay_out(stations: Readings, classes: bool) -> _Scatter:
+def _lay_out(stations: Readings, columns: list[np.ndarray], classes: bool) -> _Scatter:
     from geokarst.survey.gridding.triangles import measure_spacing
 
     x, y = _places(stations)
     west, south = float(x.min()), float(y.min())
-    east, north = (np.rint(offset / QUANTUM) * QUANTUM for offset in (x - west, y - south))
-    east, north, value, _ = merge(east, north, stations["value"].to_numpy(), classes=classes)
-    if value.size < 2:
+    offsets = [np.rint(offset / QUANTUM) * QUANTUM for offset in (x - west, y - south)]
+    east, north, values = _merged(offsets, columns, classes)
+    if east.size < 2:
         raise InputError("all its stations are at one place. Check the x and y columns.")
     points = np.c_[east, north]
     width = float(east.max())
@@ -142,7 +159,7 @@ def _lay_out(stations: Readings, classes: bool) -> _Scatter:
     spacing = measure_spacing(points)
     # Fine enough to hold each reading along a line, unless the lines are very far apart.
     cell = min(spacing.mean / 2, max(spacing.along, spacing.between / 16), max(width, height) / 30)
-    if spacing.is_traverse and max(width, height) < 2 * spacing.along * value.size:
+    if spacing.is_traverse and max(width, height) < 2 * spacing.along * east.size:
         # A single long line fills next to nothing of its grid.
         cell = max(cell, math.sqrt(width * height) / MOST_CELLS_ALONG_A_LINE)
     cell = _round_down(1.1 * cell)
@@ -153,7 +170,15 @@ def _lay_out(stations: Readings, classes: bool) -> _Scatter:
         -1.5 * cell, (rows - 1.5) * cell, cell, cell, (rows, columns), stations.attrs.get("crs")
     )
     grid = replace(local, west=local.west + west, north=local.north + south)
-    return _Scatter(points, value, spacing, local, grid)
+    return _Scatter(points, values, spacing, local, grid)
+
+
+def _merged(
+    places: list[np.ndarray], columns: list[np.ndarray], classes: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each place once, and a row of values at them for each column."""
+    merged = [merge(places[0], places[1], column, classes=classes) for column in columns]
+    return merged[0][0], merged[0][1], np.array([values for _, _, values, _ in merged])
 
 
 def _strays(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -111,14 +111,17 @@ def _centred(block: np.ndarray, at: Pair, box: Pair, mean: float, offset: Pair) 
     """
     top, bottom = _span(at[0], box[0] + 4, block.shape[0])
     left, right = _span(at[1], box[1] + 4, block.shape[1])
+    # The number of readings, and the sums of their places and values, and of their products.
     n = y = x = z = yy = xx = xy = yz = xz = zz = 0.0
     low = high = mean
     for r in range(top, bottom):
         for c in range(left, right):
             if not math.isnan(block[r, c]):
                 v, u, w = r + 0.5 - at[0], c + 0.5 - at[1], block[r, c] - mean
-                n, y, x, z, zz = n + 1, y + v, x + u, z + w, zz + w * w
-                yy, xx, xy, yz, xz = yy + v * v, xx + u * u, xy + u * v, yz + v * w, xz + u * w
+                n += 1
+                y, x, z = y + v, x + u, z + w
+                yy, xx, zz = yy + v * v, xx + u * u, zz + w * w
+                xy, yz, xz = xy + u * v, yz + v * w, xz + u * w
                 low, high = min(low, block[r, c]), max(high, block[r, c])
     if low == high:
         return mean
@@ -147,7 +150,8 @@ def _mode(block: np.ndarray, at: Pair, box: Pair, tally: np.ndarray) -> float:
     """Return the class that covers most of a box; the lowest code in a tie."""
     top, bottom = _span(at[0], box[0], block.shape[0])
     left, right = _span(at[1], box[1], block.shape[1])
-    codes, areas, seen = tally[0], tally[1], 0
+    codes, areas = tally[0], tally[1]
+    seen = 0
     for r in range(top, bottom):
         for c in range(left, right):
             if math.isnan(block[r, c]):
@@ -156,11 +160,15 @@ def _mode(block: np.ndarray, at: Pair, box: Pair, tally: np.ndarray) -> float:
             while k < seen and codes[k] != block[r, c]:
                 k += 1
             if k == seen < MAX_CLASSES:
-                codes[k], areas[k], seen = block[r, c], 0.0, seen + 1
+                codes[k] = block[r, c]
+                areas[k] = 0.0
+                seen += 1
             if k < seen:
                 areas[k] += _overlap(r, at[0], box[0]) * _overlap(c, at[1], box[1])
-    best, most = np.nan, 0.0
+    best = np.nan
+    most = 0.0
     for k in range(seen):
         if areas[k] > most + ROUNDING or (areas[k] > most - ROUNDING and codes[k] < best):
-            best, most = codes[k], areas[k]
+            best = codes[k]
+            most = areas[k]
     return best

@@ -26,20 +26,22 @@ SOFTENING = 0.4
 
 
 def interpolate(points: np.ndarray, values: np.ndarray, grid: Grid, spacing: Spacing) -> np.ndarray:
-    """Return the surface through the readings on the square cells of ``grid``."""
+    """Return a surface on the square cells of ``grid`` for each row of ``values``."""
     # From here on, positions are in cells: whole numbers are the centres of rows and columns.
     places = np.c_[grid.north - points[:, 1], points[:, 0] - grid.west] / grid.dx - 0.5
     places, values, cells = _cell_means(places, values, grid.shape[1])
     reach = _local_reach(places, cells, grid.shape, max(spacing.reach / grid.dx, 2))
     surface = _Surface(places, values, reach, spacing, SOFTENING * spacing.between / grid.dx)
-    result = np.full(grid.shape, np.nan)
+    result = np.full((len(values), *grid.shape), np.nan)
     side = max(TILE, 8 * round(surface.halo))
     windows = tiles.windows(grid.shape, (side, side))
-    for window, block in zip(windows, parallel_map(surface.tile, windows), strict=True):
-        if block is not None:
-            result[window] = block
+    for window, blocks in zip(windows, parallel_map(surface.tile, windows), strict=True):
+        if blocks is not None:
+            result[:, *window] = blocks
     # Not even a smooth crest may pass all of the readings.
-    return np.clip(result, values.min(), values.max(), out=result)
+    for layer, own in zip(result, values, strict=True):
+        np.clip(layer, own.min(), own.max(), out=layer)
+    return result
 
 
 def nearest_class(points: np.ndarray, classes: np.ndarray, grid: Grid, cover: np.ndarray) -> None:
@@ -80,17 +82,18 @@ class _Surface:
         if not near.any():
             return None
         places = self.places[band][near] - corner
-        values = self.values[band][near]
         reach = self.reach[band][near]
         triangles, radii = triangulate(places)
         first, second, third = np.r_[reach, np.zeros(4)][triangles.T]
-        kept = radii <= np.maximum(np.maximum(first, second), third)
-        block = np.full(shape, np.nan)
-        knots = spline.fit(places, values, triangles[kept], self.softening)
-        spline.paint(block, triangles[kept], knots)
-        if np.isnan(block).any():
-            self._add_rim(block, _outline(triangles[~kept], knots, reach))
-        return block
+        is_surveyed = radii <= np.maximum(np.maximum(first, second), third)
+        surveyed = triangles.compress(is_surveyed, axis=0)
+        blocks = np.full((len(self.values), *shape), np.nan)
+        for block, values in zip(blocks, self.values, strict=True):
+            knots = spline.fit(places, values[band][near], surveyed, self.softening)
+            spline.paint(block, surveyed, knots)
+            if np.isnan(block).any():
+                self._add_rim(block, _outline(triangles[~is_surveyed], knots, reach))
+        return blocks
 
     def _add_rim(self, block: np.ndarray, outline: np.ndarray) -> None:
         """Carry the surface on into the blank cells beside the outline."""
@@ -115,16 +118,20 @@ def _outline(blank: np.ndarray, knots: spline.Knots, reach: np.ndarray) -> np.nd
 
     Each holds a place, a slope, a value, and the lowest and highest that the surface may be.
     """
-    known = np.c_[knots.places, knots.slopes, knots.values, knots.low, knots.high]
-    alone = np.unique(blank[blank < len(known)])
-    start, stop = ends_of(blank, len(known))
+
+    def known(stations: np.ndarray) -> np.ndarray:
+        parts = knots.places, knots.slopes, knots.values, knots.low, knots.high
+        return np.column_stack([part[stations] for part in parts])
+
+    alone = np.unique(blank[blank < len(reach)])
+    start, stop = ends_of(blank, len(reach))
     length = np.hypot(*(knots.places[stop] - knots.places[start]).T)
     count = np.where(length <= 1.25 * np.minimum(reach[start], reach[stop]), 8 * length, 0)
     count = count.astype(int)
     link = np.repeat(np.arange(count.size), count)
     share = (np.arange(link.size) - (np.cumsum(count) - count)[link] + 0.5) / count[link]
-    between = known[start[link]] + share[:, None] * (known[stop[link]] - known[start[link]])
-    return np.r_[known[alone], between]
+    between = known(start)[link] + share[:, None] * (known(stop) - known(start))[link]
+    return np.r_[known(alone), between]
 
 
 def _cell_means(places: np.ndarray, values: np.ndarray, width: int) -> tuple[np.ndarray, ...]:
@@ -132,8 +139,8 @@ def _cell_means(places: np.ndarray, values: np.ndarray, width: int) -> tuple[np.
     row, column = np.rint(places).astype(np.int64).T
     cells, member = np.unique(row * width + column, return_inverse=True)
     count = np.bincount(member)
-    row, column, values = (np.bincount(member, part) / count for part in (*places.T, values))
-    return np.column_stack([row, column]), values, cells
+    row, column, *means = (np.bincount(member, part) / count for part in (*places.T, *values))
+    return np.column_stack([row, column]), np.array(means), cells
 
 
 def _local_reach(

@@ -14,6 +14,7 @@ from geokarst._core.errors import InputError
 from geokarst._core.grid import SAME_PLACE, Bounds, Grid, Window, describe_bounds, north_up
 from geokarst._core.limits import check_shape
 from geokarst._core.tiling import tiles
+from geokarst._core.units import METRES_PER_DEGREE
 
 Points = tuple[np.ndarray, np.ndarray]
 
@@ -22,7 +23,6 @@ MOST_READ = 2**21
 FINER = 1.05
 """A source is averaged along an axis where a new cell spans more of its cells than this."""
 SCALE_ERROR = 0.02
-EARTH_RADIUS = 6_371_000
 
 
 def resample(layer: xr.DataArray, grid: Grid, *, classes: bool = False) -> xr.DataArray:
@@ -125,7 +125,8 @@ def covering(bounds: Bounds, cell: Affine, crs: CRS | None) -> Grid:
         max(1, math.ceil(cells - SAME_PLACE))
         for cells in ((north - south) / dy, (east - west) / dx)
     )
-    west, north = (west + east - columns * dx) / 2, (south + north + rows * dy) / 2
+    west = (west + east - columns * dx) / 2
+    north = (south + north + rows * dy) / 2
     return Grid(west, north, dx, dy, (rows, columns), crs)
 
 
@@ -237,7 +238,7 @@ def _may_wrap(source: Grid, grid: Grid) -> bool:
 
 def _cell_metres(grid: Grid) -> float:
     if grid.crs and grid.crs.is_geographic:
-        return max(grid.dx, grid.dy) * grid.crs.units_factor[1] * EARTH_RADIUS
+        return math.degrees(max(grid.dx, grid.dy) * grid.crs.units_factor[1]) * METRES_PER_DEGREE
     return max(grid.spacing)
 
 

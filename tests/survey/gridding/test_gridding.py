@@ -280,6 +280,14 @@ def test_tiles_leave_no_seams(monkeypatch):
     np.testing.assert_allclose(gridded(xy).layer, whole, atol=0.02)
 
 
+@pytest.mark.parametrize("xy", [lines(10, 20), scattered()], ids=["lattice", "scattered"])
+def test_errors_are_gridded_as_readings_would_be(xy):
+    errors = 1 + xy[0] / 100
+    result = grid_stations(stations(*xy, field(*xy)).assign(error=errors), errors=True)
+    xr.testing.assert_equal(result.layer, gridded(xy).layer)
+    xr.testing.assert_equal(result.errors, gridded(xy, errors).layer)
+
+
 def test_classes_are_never_blended():
     xy = scattered()
     layer = gridded(xy, np.where(xy[0] < 150, 0.0, 7.0), classes=True).layer
