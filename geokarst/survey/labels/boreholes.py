@@ -1,5 +1,6 @@
 """A table of boreholes: what each found, how deep it went, and what that labels."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,12 @@ from rasterio.crs import CRS
 from geokarst._core.errors import InputError, about
 from geokarst._core.grid import Grid, metres_per_unit
 from geokarst._core.methods import words_of
-from geokarst._core.units import is_length, metres_in
+from geokarst._core.units import FOOT
 from geokarst.survey.labels import placing, results
+from geokarst.survey.labels.depths import depth_named, read_depths
 from geokarst.survey.labels.results import SOUND, VOID, Wording, listed
 from geokarst.survey.pegs import Pegs
-from geokarst.survey.readers.dummies import WELL_KNOWN
+from geokarst.survey.readers.features import Features
 from geokarst.survey.readers.tabular import names, tables
 from geokarst.survey.readers.tabular.tables import Table
 
@@ -25,17 +27,8 @@ SHARE_REACHED = 0.75
 MOST_TILT = 5.0
 """Degrees by which a hole may lean, and be taken for vertical."""
 
-_OF_VOID = results.CAVITY | {"cave"}
-_TOP = {"top", "roof", "from", "ceiling", "von", "oberkante", "toit", "techo"}
-_BASE = {"base", "bottom", "floor", "to", "bis", "unterkante", "mur"}
-_DEPTH = {"depth", "td", "eoh", "length", "teufe", "endteufe", "tiefe", "profondeur", "profundidad"}
-_OF_HOLE = {"drilled", "drill", "total", "final", "hole", "borehole", "bh", "end", "max"}
-_OF_HOLE |= {"termination", "terminated", "achieved", "reached", "completed", "actual", "bored"}
-_OF_HOLE |= {"drilling", "boring", "probe", "probed"}
 _OF_ANGLE = {"dip", "inclination", "incl", "inclin", "plunge", "rake", "neigung"}
 _OF_NAME = {"name", "hole", "borehole", "bh", "id", "no", "nr", "number"}
-_PLAIN = {"of", "the", "in", "bgl", "mbgl", "bgs", "below", "ground"}
-_OF_DEPTH_UNIT = {"b", "g", "l", "gl", "surface", "level", "deep", "depth", "u", "gok"}
 
 
 def is_boreholes(table: Table) -> bool:
@@ -80,12 +73,8 @@ def read_boreholes(
             )
         holes = pd.DataFrame({"name": _names(table, column)})
         holes["result"] = results.read_results(table, column, wording)
-        headings = _depth_columns(table, column)
-        for key, heading in headings.items():
-            holes[key] = _depths(table, heading, points.crs or crs or grid.crs)
-        if _is_log(headings):
-            holes["depth"] = holes["depth"].fillna(holes["void_base"])
-            holes.loc[holes["result"] != VOID, ["void_top", "void_base"]] = np.nan
+        in_feet = _is_in_feet(points, crs or grid.crs)
+        holes = holes.join(read_depths(table, column, holes["result"] == VOID, in_feet=in_feet))
         _check_vertical(table, holes)
         is_placed = ~shapely.is_missing(points.geometries)
         _refuse(holes, ~is_placed & (holes["result"] != ""), "has a result but no coordinates")
@@ -152,80 +141,24 @@ def _names(table: Table, result: str) -> list[str]:
     found += [
         heading
         for heading in others[:1]
-        if names.role(heading) in (None, "label") and not _depth_named(heading)
+        if names.role(heading) in (None, "label") and not depth_named(heading)
     ]
     written = table.text(found[0]) if found else [""] * len(table.cells)
     return [name or f"row {row}" for name, row in zip(written, table.cells.index, strict=True)]
 
 
-def _depth_columns(table: Table, result: str) -> dict[str, str | None]:
-    """Return the headings of the void's top and base, and of the hole's depth."""
-    meanings = {heading: _depth_named(heading) for heading in table.columns if heading != result}
-    found = {}
-    for key in ("void_top", "void_base", "depth"):
-        headings = [heading for heading, meaning in meanings.items() if meaning == key]
-        if len(headings) > 1:
-            raise InputError(f"{listed(headings)} could each be the {key}. Rename all but one.")
-        found[key] = headings[0] if headings else None
-    return found
-
-
-def _is_log(headings: dict[str, str | None]) -> bool:
-    """Return whether each row is a stretch of a hole, from one depth to another."""
-    top, base = (set(words_of(headings[key] or "")) for key in ("void_top", "void_base"))
-    return bool(top & {"from", "von"} and base & {"to", "bis"}) and _OF_VOID.isdisjoint(top)
-
-
-def _depth_named(heading: str) -> str | None:
-    """Return which depth a heading names, if any.
-
-    Examples
-    --------
-    >>> [_depth_named(name) for name in ("Depth to void", "Void to (m)", "EOH", "Depth to rock")]
-    ['void_top', 'void_base', 'depth', None]
-    """
-    found = words_of(names.split_units(heading)[0])
-    said = {word for word in found if not is_length(word)} - _PLAIN
-    if "to" in found[:-1]:
-        said.discard("to")
-    if not said <= _OF_VOID | _TOP | _BASE | _DEPTH | _OF_HOLE:
-        return None
-    if said & _OF_HOLE and not said & _OF_VOID:
-        is_end = said & (_DEPTH | _BASE | {"drilled"}) or said > {"end"}
-        return "depth" if is_end else None
-    if said & _BASE:
-        return "void_base"
-    if said & _TOP or (said & _OF_VOID and "depth" in said):
-        return "void_top"
-    return "depth" if said & _DEPTH and not said & _OF_VOID else None
-
-
-def _depths(table: Table, heading: str | None, crs: CRS | None) -> np.ndarray:
-    if heading is None:
-        return np.full(len(table.cells), np.nan)
-    stated = set(words_of(names.split_units(heading)[1] or "")) - _PLAIN - _OF_DEPTH_UNIT
-    unit = metres_in(min(stated)) if len(stated) == 1 else None
-    if stated and unit is None:
-        raise InputError(
-            f"column {heading!r} should hold depths below the ground, in (m) or (ft). If it holds "
-            "heights above a datum, give depths instead."
-        )
-    if unit is None and crs and not crs.is_geographic and metres_per_unit(crs) != 1:
-        raise InputError(
-            f"the coordinates are in feet, so {heading!r} may be too. Add (m) or (ft) to its name."
-        )
-    depths = table.numbers(heading)
-    depths = np.where(np.isin(depths, WELL_KNOWN), np.nan, depths) * (unit or 1)
-    if (depths < 0).any() and (depths > 0).any():
-        raise InputError(f"column {heading!r} has both signs. Give metres below the ground.")
-    return np.abs(depths)
+def _is_in_feet(points: Features, default: CRS | None) -> bool:
+    crs = points.crs or default
+    is_projected_in_feet = bool(crs and not crs.is_geographic and metres_per_unit(crs) != 1)
+    return is_projected_in_feet or math.isclose(points.unit or 1, FOOT, rel_tol=1e-4)
 
 
 def _check_vertical(table: Table, holes: pd.DataFrame) -> None:
     for heading in table.columns:
-        if _OF_ANGLE.intersection(words_of(heading)):
-            texts = pd.Series(table.text(heading)).str.replace(",", ".").str.rstrip("°")
-            angles = pd.to_numeric(texts, errors="coerce").abs()
+        is_angle = names.bare_key(heading) in ("angle", "holeangle")
+        if is_angle or _OF_ANGLE.intersection(words_of(heading)):
+            texts = pd.Series(table.text(heading)).str.replace(",", ".")
+            angles = texts.str.extract(r"^\W*?(\d*\.?\d+)", expand=False).astype(float)
             # Some measure from the vertical and some from the horizontal.
             leans = (angles > MOST_TILT) & (abs(angles - 90) > MOST_TILT) & (holes["result"] != "")
             if leans.any():

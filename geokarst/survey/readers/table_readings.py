@@ -1,6 +1,7 @@
 """One column of a table as readings, with whatever else the table says of each."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from rasterio.crs import CRS
 from geokarst._core.errors import InputError
 from geokarst._core.readings import Readings, noted, station_names, with_facts
 from geokarst.survey.readers.table_keys import TableKeys as TableKeys
-from geokarst.survey.readers.tabular import angles, columns, details, places
+from geokarst.survey.readers.tabular import angles, columns, details
 from geokarst.survey.readers.tabular.names import split_units
 from geokarst.survey.readers.tabular.numerals import is_number
 from geokarst.survey.readers.tabular.tables import Table
@@ -115,10 +116,10 @@ def _details(table: Table, keys: Keys, value: str) -> dict[str, np.ndarray | pd.
     for name in ("station", "line"):
         if column := details.find_column(table, name, keys.get(name), value=value):
             found[name] = names_in(table, column)
-    readers = {
+    readers: dict[str, Callable[[Table, str], np.ndarray]] = {
         "height": details.metres,
         "instrument_height": details.metres,
-        "error": lambda table, column: abs(places.lengths(table, column)),
+        "error": partial(details.errors, value=value),
         "per": details.seconds,
     }
     for name, read in readers.items():

@@ -35,7 +35,7 @@ def known(tmp_path):
 def table(folder, **fields):
     rows = zip(PLACES, *fields.values(), strict=False)
     lines = [",".join(map(str, [*row[1:], *row[0]])) for row in rows]
-    (folder / "a.csv").write_text("\n".join([",".join([*fields, "x", "y"]), *lines]))
+    (folder / "a.csv").write_text("\n".join([",".join([*fields, "x", "y"]), *lines]), "utf-8")
     return "a.csv"
 
 
@@ -340,7 +340,7 @@ def test_boreholes_in_a_drillers_words(tmp_path, known):
             "Depth to void (ft)": [25, "", 40, "", "", ""],
             "Void base (m)": [11.9, "", 13.1, "", "", ""],
             "Depth to rock": [1, 2, 3, 1, 2, 3],
-            "Total depth": [15, 25, 18, "", 9, 2.5],
+            "Total depth (m)": [15, 25, 18, "", 9, 2.5],
         },
     )
     found = known(boreholes=file)
@@ -436,3 +436,41 @@ def test_zeros_and_dates_are_not_depths_and_planned_holes_need_no_result(tmp_pat
 def test_hole_that_contradicts_itself_is_refused(tmp_path, known, fields, cause):
     with pytest.raises(InputError, match=cause):
         known(boreholes=table(tmp_path, name=["BH1"], **fields))
+
+
+@pytest.mark.parametrize("heading", ["Depth ft bgl", "Ft drilled", "DepthFt", "Bottom (ft)"])
+def test_sound_hole_in_feet_is_as_short_as_it_was(tmp_path, known, heading):
+    file = table(tmp_path, result=["void", "sound", "sound"], **{heading: [50, 10, 100]})
+    holes = known(boreholes=file).boreholes
+    np.testing.assert_allclose(holes["depth"][1:], [3.048, 30.48])
+    np.testing.assert_array_equal(holes["label"], [1, np.nan, 0])
+
+
+def test_depth_with_no_unit_beside_one_in_feet_is_refused(tmp_path, known):
+    file = table(tmp_path, result=["void"], top=[5], **{"Depth (ft)": [30]})
+    with pytest.raises(InputError, match="unit of 'top' is not clear"):
+        known(boreholes=file)
+
+
+def test_depth_with_no_unit_beside_coordinates_in_feet_is_refused(tmp_path, known):
+    (tmp_path / "a.csv").write_text("x (ft),y (ft),depth,result\n1640500,16732400,30,void")
+    with pytest.raises(InputError, match="coordinates are in feet"):
+        known(boreholes="a.csv")
+
+
+def test_log_headed_from_depth_and_to_depth(tmp_path, known):
+    file = table(tmp_path, result=["void", "sound"], FromDepth=[5, 2], ToDepth=[7, 20])
+    depths = known(boreholes=file).boreholes[["void_top", "void_base", "depth"]]
+    np.testing.assert_array_equal(depths, [[5, 7, 7], [np.nan, np.nan, 20]])
+
+
+@pytest.mark.parametrize(("heading", "angle"), [("Dip", "45 deg"), ("Dip", "−60"), ("Angle", 30)])
+def test_inclined_hole_is_refused_however_its_angle_is_typed(tmp_path, known, heading, angle):
+    with pytest.raises(InputError, match="is inclined"):
+        known(boreholes=table(tmp_path, result=["void", "sound"], **{heading: [angle, 90]}))
+
+
+@pytest.mark.parametrize("heading", ["Top (mOD)", "Top masl"])
+def test_heights_are_not_taken_for_depths(tmp_path, known, heading):
+    with pytest.raises(InputError, match="heights above a datum"):
+        known(boreholes=table(tmp_path, result=["void"], **{heading: [95]}))

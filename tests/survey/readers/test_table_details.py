@@ -166,3 +166,12 @@ def test_list_of_named_stations(separator, names):
     rows = [("Operator", 7), ("Station", "SP"), *zip(names, [1.5, 2, -3], strict=True)]
     table = text_table("".join(f"{name}{separator}{value}\n" for name, value in rows))
     assert (table.text("Station").tolist(), table.numbers("SP").tolist()) == (names, [1.5, 2, -3])
+
+
+@pytest.mark.parametrize(
+    ("heading", "error"), [("SD (µGal)", 0.005), ("SD (%)", 1.0), ("SD (mGal)", 5), ("SD", 5)]
+)
+def test_errors_take_the_units_of_the_readings(heading, error):
+    table = text_table(f"x,y,g (mGal),{heading}\n0,0,-20,5\n0,5,20,5")
+    readings = table_readings(table, {"value": "g", "error": heading})
+    np.testing.assert_allclose(readings["error"], error)

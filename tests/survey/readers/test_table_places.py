@@ -56,6 +56,10 @@ def test_spellings_of_one_place(place):
         "Lat (N/S),Long (E/W)\n37.18083333,-86.09625",
         "Lat (d m s),Long (d m s)\n37 10 51,-86 05 46.5",
         "LatN,LonW\n37.18083333,86.09625",
+        "Lat (deg min sec),Long (deg min sec)\n37 10 51,-86 05 46.5",
+        "North latitude,West longitude\n37.18083333,86.09625",
+        "Lat,Hemisphere,Lon,Side\n37.18083333,North,86.09625,West",
+        "Lat,Lon,NS,EW\n37.18083333,86.09625,N,W",
         "Lat deg,Lat min,Lat sec,Lon deg,Lon min,Lon sec\n37,10,51,-86,5,46.5",
     ],
 )
@@ -195,3 +199,19 @@ def test_millionths_of_a_degree_are_not_metres():
 def test_pegs_of_a_local_grid_carry_their_direction():
     x, y, crs = coordinates(text_table("x,y,v\n20W,5 S,1\n0,0,2\n12.5E,100n,3\n,10N,4"))
     assert (x.tolist(), y.tolist(), crs) == ([-20, 0, 12.5], [-5, 0, 100], None)
+
+
+@pytest.mark.parametrize("longitude", ["-0,30", "0,-30"])
+def test_minutes_west_of_greenwich_keep_their_sign(longitude):
+    x, y, _ = coordinates(text_table(f"Lat deg,Lat min,Lon deg,Lon min\n51,15,{longitude}"))
+    assert (x.tolist(), y.tolist()) == ([-0.5], [51.25])
+
+
+def test_unit_run_into_a_heading_is_converted():
+    x, y, _ = coordinates(text_table("EastingFt,NorthingFt,v\n100,1000,1"))
+    np.testing.assert_allclose([*x, *y], [30.48, 304.8])
+
+
+def test_later_header_in_another_order_is_refused():
+    with pytest.raises(InputError, match="row 4 puts the columns in another order"):
+        text_table("/ X Y A B\n0 0 1 5\n0 5 2 6\n/ X Y B A\n5 0 7 3\n5 5 8 4\n")

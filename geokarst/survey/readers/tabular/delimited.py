@@ -72,6 +72,9 @@ def split_table(
 
     # Files joined end to end repeat their header.
     repeated = set(above)
+    _refuse_other_order(
+        {row: lines[row] for row in asides if row > len(above)}, headings, separator
+    )
     below = rows[layout.start :].tolist()
     rows = np.array([row for row in below if lines[row] not in repeated], int)
     readings = [lines[row] for row in rows.tolist()]
@@ -214,7 +217,20 @@ def _needs_text(heading: str, sample: tuple[str, ...]) -> bool:
     """Return whether a column would lose its meaning as numbers: 1E2 can be a station's name."""
     if names.role(heading) in {"label", "line"}:
         return any(re.fullmatch(r"\d+[eE]\d+", cell) for cell in sample)
-    return is_doubtful(set(sample))
+    # West of Greenwich, "-0" degrees is all that gives the minutes their sign.
+    is_signed_zero = "-0" in sample and names.role(heading) in {"longitude", "latitude"}
+    return is_signed_zero or is_doubtful(set(sample))
+
+
+def _refuse_other_order(comments: dict[int, str], headings: list[str], separator: str) -> None:
+    """Refuse a later header that has the same columns in another order."""
+    for row, comment in comments.items():
+        cells = [cell.strip() for cell in _cells(_bare(comment), separator)]
+        if cells != headings and sorted(cells) == sorted(headings):
+            raise InputError(
+                f"row {row + 1} puts the columns in another order. Split the file there, and give "
+                "both parts as the layer's path."
+            )
 
 
 def _refuse_short_rows(cells: pd.DataFrame, width: int) -> None:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from geokarst._core.errors import InputError
-from geokarst._core.methods import words_of
+from geokarst._core.methods import milligals_in, words_of
 from geokarst._core.units import metres_in
 from geokarst.survey.readers.tabular.columns import lookup, readings, value_columns
 from geokarst.survey.readers.tabular.names import (
@@ -114,6 +114,18 @@ def seconds(table: Table, column: str) -> np.ndarray:
     if (durations < 0).any():
         raise InputError(f"column {column!r} has negative times. Set per to the counting time.")
     return durations
+
+
+def errors(table: Table, column: str, *, value: str) -> np.ndarray:
+    """Return a column of errors in the units of ``value``, whichever its heading states."""
+    sizes = abs(readings(table, column, well_known_only=True)[0])
+    own, wanted = (split_units(name)[1] or "" for name in (column, value))
+    if "%" in column and "%" not in value:
+        return sizes / 100 * abs(table.numbers(value))
+    for size_of in (milligals_in, metres_in):
+        if (own_size := size_of(own)) and (wanted_size := size_of(wanted)):
+            return sizes * (own_size / wanted_size)
+    return sizes
 
 
 def seconds_in(units: str) -> float | None:

@@ -8,13 +8,13 @@ from geokarst._core.methods import words_of
 from geokarst._core.units import is_length
 
 VOCABULARY = {
+    "longitude": "longitude lon long lng longitud longitudine lange laenge langengrad bujur "
+    "boylam долгота",
+    "latitude": "latitude lat latitud latitudine breite breitengrad lintang enlem широта",
     "easting": "easting eastings east este est leste ost ostwert rechtswert rechts oost vzhod "
     "istok wschod восток",
     "northing": "northing northings north norte nord nordwert hochwert hoch noord sever sjever "
     "polnoc север",
-    "longitude": "longitude lon long lng longitud longitudine lange laenge langengrad bujur "
-    "boylam долгота",
-    "latitude": "latitude lat latitud latitudine breite breitengrad lintang enlem широта",
     "x": "x х",
     "y": "y у",
     "e": "e",
@@ -80,6 +80,7 @@ def split_units(name: str) -> tuple[str, str | None]:
     if name.casefold() in _UNITS:
         return name, name
     match = re.fullmatch(r"(.+?)(?: in |[\s_/,]+)([^\s_/,]+)", name)
+    match = match or re.fullmatch(r"(.+[a-z])(Ft|Feet|Km|Cm)", name)
     return (match[1], match[2]) if match and is_unit(match[2]) else (name, None)
 
 
@@ -126,7 +127,7 @@ def role(name: str) -> str | None:
             return None
         whole = _OUTSPOKEN.intersection(_SHORT_FOR.get(word, word) for word in telling)
         return whole.pop() if len(whole) == 1 else None
-    # "Point X" and "Station easting" are coordinates.
+    # The earlier role wins: "Point X" is a coordinate, and "North latitude" a latitude.
     return min(filter(None, roles), key=list(VOCABULARY).index)
 
 

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 from rasterio.crs import CRS
 
 from geokarst._core.crs import LONGITUDE_LATITUDE, could_be_degrees
@@ -10,9 +11,12 @@ from geokarst._core.errors import InputError
 from geokarst._core.methods import words_of
 from geokarst.survey.readers.dummies import blank, find_dummies
 from geokarst.survey.readers.tabular import angles
-from geokarst.survey.readers.tabular.names import role, split_units
+from geokarst.survey.readers.tabular.names import bare_key, role, split_units
 from geokarst.survey.readers.tabular.numerals import is_number, parse, tidy
 from geokarst.survey.readers.tabular.tables import GEOMETRY, Table
+
+_HEMISPHERES = {"longitude": ("east", "west"), "latitude": ("north", "south")}
+_NAMES_HEMISPHERE = re.compile(r"ns|ew|.*hemi.*|.*(lat|lon).*(dir|direction|ref|ns|ew|hem)")
 
 
 def read_places(
@@ -59,7 +63,9 @@ def _signed_lengths(table: Table, column: str, letters: str) -> np.ndarray:
 def subdivision(column: str) -> float | None:
     """Return the degrees in one unit of a column that holds only an angle's minutes or seconds."""
     match = re.search(r"(?i)(?<=[a-z])[\W_]*(?:(min)(?:utes?)?|sec(?:onds?)?)\W*$", column)
-    return None if not match else 1 / 60 if match[1] else 1 / 3600
+    if not match or re.search(r"(?i)deg|°", column):
+        return None
+    return 1 / 60 if match[1] else 1 / 3600
 
 
 def _holds(table: Table, column: str, pattern: str) -> bool:
@@ -68,7 +74,7 @@ def _holds(table: Table, column: str, pattern: str) -> bool:
 
 
 def _angles(table: Table, column: str, axis: str) -> np.ndarray:
-    """Return a column of angles, with the sign that its heading or the next column gives them."""
+    """Return a column of angles, with the sign that its heading or another column gives them."""
     if all(map(is_number, table.sample(column))):
         try:
             values = angles.from_unit(lengths(table, column), split_units(column)[1] or "")
@@ -76,19 +82,25 @@ def _angles(table: Table, column: str, axis: str) -> np.ndarray:
             values = angles.degrees(table.cells[column], axis)
     else:
         values = angles.degrees(table.cells[column], axis)
-    for other in table.columns:
-        if other != column and role(other) == axis and (share := subdivision(other)):
-            values = np.copysign(abs(values) + share * np.nan_to_num(table.numbers(other)), values)
-            column = other
-    positive, negative = ("E", "W") if axis == "longitude" else ("N", "S")
-    if _counts_backwards(column, axis):
+    parts = [name for name in table.columns if role(name) == axis and subdivision(name)]
+    parts = [name for name in parts if name != column]
+    if parts:
+        values = _with_minutes(table, values, column, parts)
+    last = (parts or [column])[-1]
+    if _counts_backwards(column, axis) or _counts_backwards(last, axis):
         return -abs(values)
-    for beside in table.columns[table.columns.index(column) + 1 :][:1]:
-        letters = {tidy(cell).upper() for cell in table.sample(beside)}
-        if letters and letters <= {positive, negative}:
-            is_negative = np.isin(table.text(beside), [negative, negative.lower()])
-            return np.where(is_negative, -abs(values), values)
-    return values
+    return np.where(_is_marked_backwards(table, last, axis), -abs(values), values)
+
+
+def _with_minutes(table: Table, whole: np.ndarray, column: str, parts: list[str]) -> np.ndarray:
+    """Add the columns of minutes and seconds. Within a degree of zero, any may hold the sign."""
+    is_negative = (whole < 0) | (table.text(column) == "-0")
+    size = abs(whole)
+    for name in parts:
+        numbers = np.nan_to_num(table.numbers(name))
+        is_negative |= numbers < 0
+        size = size + abs(numbers) * (subdivision(name) or 0)
+    return np.where(is_negative, -size, size)
 
 
 def _counts_backwards(heading: str, axis: str) -> bool:
@@ -96,14 +108,27 @@ def _counts_backwards(heading: str, axis: str) -> bool:
 
     Examples
     --------
-    >>> headings = "Lat (S)", "Lat (N/S)", "Lat (d m s)"
+    >>> headings = "Lat (S)", "South latitude", "Lat (N/S)", "Lat (d m s)"
     >>> [_counts_backwards(heading, "latitude") for heading in headings]
-    [True, False, False]
+    [True, True, False, False]
     """
-    forward, backward = ("east", "west") if axis == "longitude" else ("north", "south")
-    *others, last = words_of(heading) or [""]
-    has_other_meaning = {forward, forward[0], "m", "mm", "min"}.intersection(others)
-    return last in (backward, backward[0]) and not has_other_meaning
+    forward, backward = _HEMISPHERES[axis]
+    words = words_of(heading) or [""]
+    if {forward, forward[0], "negative", "minus", "m", "mm", "min"}.intersection(words[:-1]):
+        return False
+    return words[0] == backward or words[-1] in (backward, backward[0])
+
+
+def _is_marked_backwards(table: Table, column: str, axis: str) -> np.ndarray:
+    """Return which rows say west or south, in the next column or in one headed for that."""
+    forward, backward = _HEMISPHERES[axis]
+    following = table.columns[table.columns.index(column) + 1 :][:1]
+    headed = [name for name in table.columns if _NAMES_HEMISPHERE.fullmatch(bare_key(name))]
+    for name in (*following, *headed):
+        said = {tidy(cell).lower() for cell in table.sample(name)}
+        if said and said <= {forward, forward[0], backward, backward[0]}:
+            return pd.Series(table.text(name)).str.lower().isin([backward, backward[0]]).to_numpy()
+    return np.zeros(len(table.cells), bool)
 
 
 def _in_degrees(table: Table, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
