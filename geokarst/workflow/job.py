@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import rasterio
 import xarray as xr
 
@@ -16,6 +15,7 @@ from geokarst._core import progress
 from geokarst._core.compiling import announcing_compiling
 from geokarst._core.numerics.threads import one_blas_thread
 from geokarst._core.tiling import workspace
+from geokarst._core.tiling.memory import reuse_freed_memory
 from geokarst.geotiff import GDAL_CACHE, write_geotiff
 from geokarst.workflow.folder import Draft, results_folder
 
@@ -61,9 +61,7 @@ def job(
     scheduler
         The address of a dask.distributed scheduler whose workers are to do the work.
     """
-    # Once it has freed one block this large, glibc reuses the tiles' memory instead of asking the
-    # system for fresh pages each time, which is slow.
-    np.empty(30 * 2**20, np.uint8)
+    reuse_freed_memory()
     with ExitStack() as stack:
         draft = stack.enter_context(results_folder(out, overwrite=overwrite))
         space = workspace.current()

@@ -1,17 +1,27 @@
 """Run the tiles on a dask.distributed cluster that shares this machine's files."""
 
 import logging
-from collections.abc import Iterator
-from concurrent.futures import CancelledError, Executor
-from contextlib import contextmanager
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Executor, Future
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from geokarst import __version__
 from geokarst._core.errors import InputError
+from geokarst._core.tiling.memory import restore_trimming, reuse_freed_memory
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 PATIENCE = 5
 """Seconds to wait for the scheduler to answer."""
 WAIT_FOR_WORKERS = 30
+LARGEST_BATCH = 8
+"""Tiles in one task. Sending a task takes as long as a light step takes on a tile."""
 
 
 @contextmanager
@@ -29,30 +39,71 @@ def connect(address: str, shared: Path) -> Iterator[Executor]:
             f"No dask scheduler answers at {address}. Check the address, as in tcp://HOST:8786, "
             "and that `dask scheduler` is running there."
         ) from None
-
-    def inspect(folder: Path = shared) -> tuple[str | None, bool]:
-        from importlib.util import find_spec
-
-        version = __import__("geokarst").__version__ if find_spec("geokarst") else None
-        return version, folder.is_dir()
-
     with client:
         try:
             client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS)
         except TimeoutError:
             raise InputError(f"The scheduler at {address} has no workers. Start some.") from None
-        for worker, found in client.run(inspect, on_error="ignore").items():
-            if found[0] != __version__:
-                raise InputError(f"Worker {worker} lacks geokarst {__version__}. Install it there.")
-            if not found[1]:
-                raise InputError(
-                    f"Worker {worker} cannot see the results folder. Put it and the inputs on a "
-                    "file system that every worker mounts at the same path."
-                )
+        _check_workers(client, shared)
+        client.run(reuse_freed_memory, on_error="ignore")
         try:
-            yield client.get_executor(pure=False)
+            yield _Cluster(client)
         except (KilledWorker, CancelledError, ConnectionError) as error:
             raise InputError(
                 f"The cluster at {address} lost its workers or its scheduler "
                 f"({type(error).__name__}). Look in their logs, then run again."
             ) from None
+        finally:
+            if client.status == "running":
+                with suppress(OSError):
+                    client.run(restore_trimming, on_error="ignore")
+
+
+def _check_workers(client: "Client", shared: Path) -> None:
+    # A nested function is sent whole, so it also runs on a worker that lacks geokarst.
+    def inspect() -> tuple[str | None, bool]:
+        from importlib.util import find_spec
+
+        version = __import__("geokarst").__version__ if find_spec("geokarst") else None
+        return version, shared.is_dir()
+
+    for worker, (version, sees_folder) in client.run(inspect, on_error="ignore").items():
+        if version != __version__:
+            raise InputError(f"Worker {worker} lacks geokarst {__version__}. Install it there.")
+        if not sees_folder:
+            raise InputError(
+                f"Worker {worker} cannot see the results folder. Put it and the inputs on a "
+                "file system that every worker mounts at the same path."
+            )
+
+
+class _Cluster(Executor):
+    """Sends work already pickled, so that the scheduler neither imports nor pickles it again."""
+
+    def __init__(self, client: "Client") -> None:
+        self._executor = client.get_executor(pure=False)
+        self._threads = max(1, sum(client.nthreads().values()))
+
+    def submit(self, task: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future:
+        return self._executor.submit(_run, _pickled(partial(task, *arguments, **options)))
+
+    def map(self, task: Callable[..., Any], *arguments: Iterable[Any], **_: Any) -> Iterator[Any]:
+        calls = [partial(task, *items) for items in zip(*arguments, strict=True)]
+        # Two batches a thread leave room to even out the load.
+        size = min(max(1, len(calls) // (2 * self._threads)), LARGEST_BATCH)
+        batches = [_pickled(calls[start : start + size]) for start in range(0, len(calls), size)]
+        return chain.from_iterable(self._executor.map(_run_batch, batches))
+
+
+def _pickled(work: object) -> bytes:
+    import cloudpickle
+
+    return cloudpickle.dumps(work)
+
+
+def _run(call: bytes) -> Any:
+    return pickle.loads(call)()
+
+
+def _run_batch(calls: bytes) -> list[Any]:
+    return [call() for call in pickle.loads(calls)]

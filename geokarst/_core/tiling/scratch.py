@@ -41,26 +41,27 @@ def keep_all(
     tallies
         Collects any small arrays that the function gives after its blocks.
     """
-    workspace, count = current(), len(dtypes)
+    workspace = current()
+    count = len(dtypes)
     tallies = [] if tallies is None else tallies
     if shape[0] * shape[1] <= CELLS_IN_MEMORY and workspace.cluster is None:
         blocks = compute((slice(0, shape[0]), slice(0, shape[1])))
         tallies += blocks[count:]
         return [xr.Variable(("y", "x"), np.array(blocks[i], t)) for i, t in enumerate(dtypes)]
     tile = tile or tiles.tile_shape(shape)
-    shelves = [_Shelf(workspace.scratch, shape[1], tile, dtype) for dtype in dtypes]
+    folders = [_TileFolder(workspace.scratch, shape[1], tile, dtype) for dtype in dtypes]
 
     def save(window: Window) -> Sequence[np.ndarray]:
         blocks = compute(window)
-        for shelf, block in zip(shelves, blocks[:count], strict=True):
-            shelf.put(window, block)
+        for folder, block in zip(folders, blocks[:count], strict=True):
+            folder.put(window, block)
         return blocks[count:]
 
     tallies += chain.from_iterable(parallel_map(save, tiles.windows(shape, tile)))
-    return [tiles.deferred(shelf.get, shape, shelf.dtype) for shelf in shelves]
+    return [tiles.deferred(folder.get, shape, folder.dtype) for folder in folders]
 
 
-class _Shelf:
+class _TileFolder:
     """One grid as a folder of raw tiles, which is removed when the grid is dropped.
 
     Not ``.npy``: its header is parsed with :mod:`ast`, which fails at random in 3.11's threads.
@@ -70,7 +71,9 @@ class _Shelf:
         self, parent: Path | None, columns: int, tile: Sequence[int], dtype: DTypeLike
     ) -> None:
         self._owner = TemporaryDirectory(prefix="geokarst-", dir=parent, ignore_cleanup_errors=True)
-        self.folder, self.tile, self.dtype = Path(self._owner.name), tile, np.dtype(dtype)
+        self.folder = Path(self._owner.name)
+        self.tile = tile
+        self.dtype = np.dtype(dtype)
         self.columns = columns
 
     def __getstate__(self) -> dict[str, Any]:
@@ -82,7 +85,8 @@ class _Shelf:
         path.write_bytes(np.ascontiguousarray(block, self.dtype).data)
 
     def get(self, window: Window) -> np.ndarray:
-        (rows, columns), (height, width) = window, self.tile
+        rows, columns = window
+        height, width = self.tile
         result = np.empty((rows.stop - rows.start, columns.stop - columns.start), self.dtype)
         for top in range(rows.start // height * height, rows.stop, height):
             for left in range(columns.start // width * width, columns.stop, width):
@@ -91,6 +95,7 @@ class _Shelf:
                     max(rows.start - top, 0) : rows.stop - top,
                     max(columns.start - left, 0) : columns.stop - left,
                 ]
-                row, column = max(top - rows.start, 0), max(left - columns.start, 0)
+                row = max(top - rows.start, 0)
+                column = max(left - columns.start, 0)
                 result[row : row + part.shape[0], column : column + part.shape[1]] = part
         return result

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,9 +10,11 @@ import xarray as xr
 
 from geokarst._core.grid import Grid, Window, north_up
 from geokarst._core.tiling import tiles
-from geokarst._core.tiling.workspace import parallel_map
+from geokarst._core.tiling.workspace import locally, parallel_map
 
 SAMPLE = 100_000
+WORTH_SENDING = 50
+"""A cluster makes an overview only if it sends back under one cell in so many."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,8 @@ def overview(layer: xr.DataArray, *, side: int = 1000, peaks: bool = False) -> x
     height, width = tiles.tile_shape(grid.shape)
     parts = tiles.windows(shape, (max(1, height // down), max(1, width // across)))
     result = np.empty(shape, tiles.float_type(layer.dtype))
-    for window, block in zip(parts, parallel_map(shrink, parts), strict=True):
-        result[window] = block
+    with locally() if down * across < WORTH_SENDING else nullcontext():
+        for window, block in zip(parts, parallel_map(shrink, parts), strict=True):
+            result[window] = block
     coarse = replace(grid, dx=grid.dx * across, dy=grid.dy * down, shape=shape)
     return coarse.wrap(result, attrs=layer.attrs).rename(layer.name)

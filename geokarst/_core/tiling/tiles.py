@@ -57,11 +57,15 @@ def read(values: Values, window: Window, halo: tuple[int, int] = (0, 0)) -> np.n
     """
     variable = variable_of(values)
     wanted = [(s.start - extra, s.stop + extra) for s, extra in zip(window, halo, strict=True)]
-    inside = [np.clip(span, 0, size) for span, size in zip(wanted, variable.shape, strict=True)]
-    shape, dtype = tuple(stop - start for start, stop in wanted), float_type(variable.dtype)
+    inside = [
+        (min(max(start, 0), size), min(max(stop, 0), size))
+        for (start, stop), size in zip(wanted, variable.shape, strict=True)
+    ]
+    shape = tuple(stop - start for start, stop in wanted)
+    dtype = float_type(variable.dtype)
     if any(start == stop for start, stop in inside):
         return np.full(shape, np.nan, dtype)
-    block = np.asarray(variable[tuple(slice(*span.tolist()) for span in inside)], dtype)
+    block = np.asarray(variable[tuple(slice(*span) for span in inside)], dtype)
     if block.shape == shape:
         return block
     margins = [(a - start, stop - b) for (start, stop), (a, b) in zip(wanted, inside, strict=True)]
@@ -148,12 +152,13 @@ def gather(layers: Sequence[Values], rows: np.ndarray, columns: np.ndarray) -> n
     groups = np.split(order, np.flatnonzero(np.diff(tile[order])) + 1) if order.size else []
 
     def pick(cells: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        window = tuple(slice(int(axis.min()), int(axis.max()) + 1) for axis in cells)
+        down, across = (slice(int(axis.min()), int(axis.max()) + 1) for axis in cells)
         local = tuple(axis - axis.min() for axis in cells)
-        return np.array([read(v, (window[0], window[1]))[local] for v in variables], float)
+        return np.array([read(variable, (down, across))[local] for variable in variables], float)
 
     result = np.empty((len(variables), rows.size))
-    parts = parallel_map(pick, [(rows[group], columns[group]) for group in groups])
+    with locally():
+        parts = parallel_map(pick, [(rows[group], columns[group]) for group in groups])
     for group, part in zip(groups, parts, strict=True):
         result[:, group] = part
     return result
@@ -215,7 +220,9 @@ class _Deferred(BackendArray):
     def __init__(
         self, compute: Callable[[Window], np.ndarray], shape: Sequence[int], dtype: DTypeLike
     ) -> None:
-        self.compute, self.shape, self.dtype = compute, tuple(shape), np.dtype(dtype)
+        self.compute = compute
+        self.shape = tuple(shape)
+        self.dtype = np.dtype(dtype)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

@@ -81,7 +81,10 @@ def parallel_map(task: Callable[[Item], Result], items: Iterable[Item]) -> list[
 def executor(tasks: float = math.inf) -> Iterator[Executor | None]:
     """Yield the workspace's workers, or None if so many tasks are best run one by one."""
     workspace = current()
-    if workspace.cluster is not None or min(tasks, workspace.workers) < 2:
+    if tasks < 2 or (workspace.cluster is None and workspace.workers < 2):
+        yield None
+        return
+    if workspace.cluster is not None:
         yield workspace.cluster
         return
     pool = ThreadPoolExecutor(workspace.workers)
