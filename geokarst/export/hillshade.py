@@ -5,9 +5,9 @@ import xarray as xr
 
 from geokarst._core.cog import mean_of_measured
 from geokarst._core.grid import Grid, metres_per_unit
+from geokarst._core.heights import height_units
 from geokarst._core.tiling.summary import overview
 from geokarst._core.units import metres_in
-from geokarst.derive.heights import height_units
 from geokarst.survey.site import Site
 
 SIDE = 1500
