@@ -19,19 +19,20 @@ from geokarst.holdout import metrics
 from geokarst.holdout.baselines import Learner
 from geokarst.holdout.folds import Fold, spatial_folds
 from geokarst.holdout.learners import MODELS, NETWORK, Task
-from geokarst.holdout.lessons import Lesson, Teacher
 from geokarst.holdout.paper import paper_split
 from geokarst.holdout.parts import Parts
 from geokarst.holdout.second_process import begin
+from geokarst.holdout.trainer import Learnt, Trainer
 from geokarst.holdout.trials import Trial, network_shares
 from geokarst.training import TrainingSet, subset
-from geokarst.validation import FEWEST_CAVE_CELLS, FEWEST_FOLDS
+from geokarst.validation import FEWEST_FOLDS
 
 NORTH_SOUTH = "north/south"
 SPATIAL = "spatial folds"
 SCAN = "Scan, no labels"
 TAUGHT_SCAN = "Scan, taught"
 JOIN = "Scan and network"
+FEWEST_CAVE_CELLS = 10
 MAP_SIDE = 300
 """Cells along the side of a map, about one for each pixel of its panel."""
 HeldOut = list[list[np.ndarray]]
@@ -64,7 +65,8 @@ class Result:
 
 def splits(training: TrainingSet) -> dict[str, list[Fold]]:
     """Return the folds of each way to hold cells out that the labels allow."""
-    cells, anomalies = training.cells, training.anomalies
+    cells = training.cells
+    anomalies = training.anomalies
     found = {}
     if paper := paper_split(cells):
         found[NORTH_SOUTH] = [paper]
@@ -148,7 +150,7 @@ def begin_comparing(
         by_split = {split: {name: HeldOut() for name in models} for split in folds}
         for name, _, split in product(models, seeds, folds):
             by_split[split][name].append([next(found) for _ in folds[split]])
-        scan = _scan_teacher(training, models, parts)
+        scan = _scan_trainer(training, models, parts)
         results = []
         for split, scores in by_split.items():
             if scan:
@@ -162,24 +164,24 @@ def begin_comparing(
     return finish
 
 
-def _scan_teacher(
+def _scan_trainer(
     training: TrainingSet, models: Mapping[str, Learner], parts: Parts | None
-) -> Teacher | None:
+) -> Trainer | None:
     if parts is None and models is MODELS:
         parts = parts_of(training)
-    return Teacher(training, parts) if parts and parts.scan else None
+    return Trainer(training, parts) if parts and parts.scan else None
 
 
-def _scan_lessons(teacher: Teacher, taught: np.ndarray) -> dict[str, Lesson]:
-    assert teacher.parts.scan is not None
+def _scan_weights(trainer: Trainer, taught: np.ndarray) -> dict[str, Learnt]:
+    assert trainer.parts.scan is not None
     return {
-        SCAN: Lesson(None, teacher.parts.scan.weights),
-        TAUGHT_SCAN: Lesson(None, teacher.weights(taught)),
+        SCAN: Learnt(None, trainer.parts.scan.weights),
+        TAUGHT_SCAN: Learnt(None, trainer.weights(taught)),
     }
 
 
 def _scan_scores(
-    teacher: Teacher, folds: Sequence[Fold], seeds: int, of_network: HeldOut | None
+    trainer: Trainer, folds: Sequence[Fold], seeds: int, of_network: HeldOut | None
 ) -> dict[str, HeldOut]:
     """Return the held-out scores of the scan, and of its join with the network.
 
@@ -187,11 +189,11 @@ def _scan_scores(
     """
     trials = defaultdict(list)
     for fold in folds:
-        cells = teacher.training.cells[fold.held_out]
-        for name, lesson in _scan_lessons(teacher, fold.taught).items():
-            scores = teacher.score(lesson, cells.rows, cells.columns, {})
+        cells = trainer.training.cells[fold.held_out]
+        for name, learnt in _scan_weights(trainer, fold.taught).items():
+            scores = trainer.score(learnt, cells.rows, cells.columns, {})
             judged = np.ones(fold.held_out.size, bool)
-            trials[name].append(Trial(lesson, fold.held_out, cells, judged, scores))
+            trials[name].append(Trial(learnt, fold.held_out, cells, judged, scores))
 
     def joined(by_fold: Sequence[np.ndarray]) -> list[np.ndarray]:
         both = [
@@ -275,10 +277,10 @@ def begin_maps(
 
     def finish() -> xr.Dataset:
         of_scan = {}
-        if scan := _scan_teacher(training, models, parts):
+        if scan := _scan_trainer(training, models, parts):
             positions = np.arange(training.cells.rows.size)[taught]
-            for name, lesson in _scan_lessons(scan, positions).items():
-                z = np.fmax(scan.scan_at(lesson, rows[scored], columns[scored]), 0)
+            for name, learnt in _scan_weights(scan, positions).items():
+                z = np.fmax(scan.scan_at(learnt, rows[scored], columns[scored]), 0)
                 of_scan[name] = z / z.max(initial=1e-6)
         found = dict(zip(models, trained(), strict=True)) | of_scan
         return xr.Dataset({name: on_map(scores) for name, scores in found.items()})

@@ -8,15 +8,14 @@ from pydantic import Field
 from geokarst._core.schema import Schema
 from geokarst._core.tiling.workspace import locally, parallel_map
 from geokarst.holdout import metrics
-from geokarst.holdout.lessons import Teacher
 from geokarst.holdout.parts import Kind, Parts
+from geokarst.holdout.trainer import Trainer
 from geokarst.training import TrainingSet
 from geokarst.training.lattice import FEWEST_PLACES
 
 if TYPE_CHECKING:
     from geokarst.holdout.chance import Luck
 
-FEWEST_CAVE_CELLS = 10
 FEWEST_FOLDS = 3
 TOP_SHARES = (5, 10, 20)
 RISK = 0.03
@@ -101,20 +100,22 @@ def validate(training: TrainingSet, *, kind: Kind = "auto", seed: int = 0) -> Va
     'too few labels'
     """
     parts = Parts.choose(training.anomalies.site, kind, labelled=True)
-    return judge(Teacher(training, parts, seed))
+    return judge(Trainer(training, parts, seed))
 
 
-def judge(teacher: Teacher) -> Validation:
-    """Return the validation of the model that a teacher makes."""
+def judge(trainer: Trainer) -> Validation:
+    """Return the validation of the model that a trainer makes."""
     # SciPy is slow to import, and `predict` reads a Validation without making one.
     from geokarst.holdout.chance import luck_of
     from geokarst.holdout.folds import buffer_for, spatial_folds
     from geokarst.holdout.shifts import shifted_aucs
     from geokarst.holdout.trials import losses, network_shares, try_folds
 
-    training, parts = teacher.training, teacher.parts
+    training = trainer.training
+    parts = trainer.parts
     anomalies = training.anomalies
-    spacing, places = anomalies.grid.spacing, len(training.lattice.places())
+    spacing = anomalies.grid.spacing
+    places = len(training.lattice.cave_places)
     rows, columns = buffer_for(anomalies.reach)
     buffer = round(columns * spacing[0], 3), round(rows * spacing[1], 3)
     if places < FEWEST_PLACES:
@@ -135,14 +136,15 @@ def judge(teacher: Teacher) -> Validation:
             buffer=buffer,
         )
 
-    trials = try_folds(teacher, folds)
+    trials = try_folds(trainer, folds)
     share, shares = network_shares(trials)
     held_out = list(zip(trials, shares, strict=True))
     aucs = [trial.auc(own) for trial, own in held_out]
-    mean, spread = float(np.mean(aucs)), float(np.std(aucs, ddof=1))
+    mean = float(np.mean(aucs))
+    spread = float(np.std(aucs, ddof=1))
     found = metrics.curve(np.concatenate([trial.areas(own) for trial, own in held_out]))
     with locally():
-        lost = parallel_map(lambda pair: losses(teacher, *pair), held_out)
+        lost = parallel_map(lambda pair: losses(trainer, *pair), held_out)
     part_aucs = {}
     if parts.scan and parts.neurons:
         part_aucs["scan"] = float(np.mean([trial.auc(0) for trial in trials]))
@@ -150,9 +152,9 @@ def judge(teacher: Teacher) -> Validation:
 
     def score(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         table = anomalies.table_at(rows, columns)
-        return teacher.score(trials[0].lesson, rows, columns, table).caveness(share)
+        return trainer.score(trials[0].learnt, rows, columns, table).caveness(share)
 
-    shifted = shifted_aucs(training, score, teacher.seed)
+    shifted = shifted_aucs(training, score, trainer.seed)
     luck = luck_of(training, parts.scan)
     has_skill = luck.p_value <= RISK and mean >= LEAST_AUC
     return Validation(
@@ -169,7 +171,7 @@ def judge(teacher: Teacher) -> Validation:
         buffer=buffer,
         chance_auc=max(shifted, default=None),
         shifted_aucs=shifted,
-        found_in_top={f"{share}%": found[share] for share in TOP_SHARES},
+        found_in_top={f"{percent}%": found[percent] for percent in TOP_SHARES},
         found_by_area=found,
         found_by_false_alarms=[metrics.curve(trial.false_alarms(own)) for trial, own in held_out],
         importance={name: [loss[name] for loss in lost] for name in training.table},

@@ -176,3 +176,10 @@ def test_forests_weigh_the_classes_equally_and_rank_like_scikit_learns(downsampl
     assert roc_auc_score(is_cave, ours) == pytest.approx(roc_auc_score(is_cave, theirs), abs=0.015)
     # The best threshold finds Φ(√5 / 2) = 87% of each class.
     assert np.mean(ours[is_cave] > 0.5) > (0.8 if downsampled else 0.65)
+
+
+@pytest.mark.parametrize("learn", BASELINES)
+def test_baselines_take_labels_of_0_and_1(learn):
+    is_cave = np.arange(60) < 20
+    table = {"sp": Column(np.random.default_rng(0).normal(size=60) + is_cave)}
+    assert (learn(table, is_cave * 1, 0)(table) == learn(table, is_cave, 0)(table)).all()

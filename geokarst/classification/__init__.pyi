@@ -3,6 +3,6 @@ from .finding import Findings as Findings
 from .finding import apply_model as apply_model
 from .finding import check as check
 from .finding import find_voids as find_voids
-from .maps import predict as predict
-from .maps import train as train
-from .maps import write_maps as write_maps
+from .train_predict import predict as predict
+from .train_predict import train as train
+from .train_predict import write_maps as write_maps

@@ -15,11 +15,11 @@ from geokarst._core.errors import InputError, about, suggest
 from geokarst._core.files import replacing
 from geokarst._core.schema import Schema, parse
 from geokarst._core.units import same_units
-from geokarst.classification.borders import usual_fullness
-from geokarst.classification.grading import KnownCave
+from geokarst.classification.edges import usual_fullness
+from geokarst.classification.zone_grades import KnownCave
 from geokarst.derive.rules import order
-from geokarst.holdout.lessons import Teacher
 from geokarst.holdout.parts import Kind, Parts
+from geokarst.holdout.trainer import Trainer
 from geokarst.processing import Anomalies
 from geokarst.survey.settings import LayerSettings, ancestry, derivations_of, inputs_of
 from geokarst.training import TrainingSet
@@ -103,49 +103,51 @@ class Classifier(Schema):
             Of the same cells and kind, if it has been made already. The verdict shapes the map.
         """
         parts = Parts.choose(training.anomalies.site, kind, labelled=True)
-        teacher = Teacher(training, parts, seed)
-        return cls.taught(teacher, validation or judge(teacher))
+        trainer = Trainer(training, parts, seed)
+        return cls.taught(trainer, validation or judge(trainer))
 
     @classmethod
     def untaught(cls, anomalies: Anomalies, parts: Parts) -> Self:
         """Return the model of a site without labels: the scan, with its default signs."""
         settings = anomalies.settings_to_store
+        used = sorted(ancestry(settings, inputs_of(settings)))
         return cls.model_construct(
             format=FORMAT,
             geokarst=__version__,
             kind=parts.kind,
             cell_size=anomalies.grid.spacing,
-            layers={n: settings[n] for n in sorted(ancestry(settings, inputs_of(settings)))},
+            layers={name: settings[name] for name in used},
             scan=parts.scan.weights if parts.scan else None,
             network_share=0.0,
             validation=UNLABELLED,
         )
 
     @classmethod
-    def taught(cls, teacher: Teacher, validation: Validation) -> Self:
+    def taught(cls, trainer: Trainer, validation: Validation) -> Self:
         """Return the model that all the labels teach, as far as its verdict lets them."""
-        training, parts = teacher.training, teacher.parts
-        lesson = teacher.teach(np.flatnonzero(training.cells.taught))
+        training = trainer.training
+        parts = trainer.parts
+        learnt = trainer.train(np.flatnonzero(training.cells.taught))
         has_skill = validation.verdict == "skill"
-        learnt: dict[str, Any] = {"validation": validation}
+        changes: dict[str, Any] = {"validation": validation}
         if parts.scan is None:
-            learnt |= {"network_share": 1.0, "ceiling": 1.0 if has_skill else PALE}
+            changes |= {"network_share": 1.0, "ceiling": 1.0 if has_skill else PALE}
         elif has_skill and parts.kind == "auto":
             cave = training.cells[training.cells.is_cave]
-            z = teacher.scan_at(lesson, cave.rows, cave.columns)
-            learnt |= {
-                "scan": lesson.weights,
+            z = trainer.scan_at(learnt, cave.rows, cave.columns)
+            changes |= {
+                "scan": learnt.weights,
                 "cave_z": float(np.quantile(z, 0.9)),
                 "network_share": validation.network_share or 0.0,
             }
-        if lesson.model is not None:
-            learnt |= {
-                "model": lesson.model,
+        if learnt.model is not None:
+            changes |= {
+                "model": learnt.model,
                 "regionals": training.regionals,
                 "fullness": usual_fullness(training),
-                "known_cave": KnownCave.measure(training, lesson.model),
+                "known_cave": KnownCave.measure(training, learnt.model),
             }
-        return cls.untaught(training.anomalies, parts).model_copy(update=learnt)
+        return cls.untaught(training.anomalies, parts).model_copy(update=changes)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model as JSON."""
@@ -184,7 +186,8 @@ class Classifier(Schema):
         The bearing walked and a stated topographic coefficient are the new survey's, if given.
         """
         measured = [name for name, layer in offered.items() if not layer.derivation]
-        if absent := [n for n, s in self.layers.items() if not s.derivation and n not in measured]:
+        needed = [name for name, layer in self.layers.items() if not layer.derivation]
+        if absent := [name for name in needed if name not in measured]:
             raise InputError(
                 *(
                     f"The model needs a measured layer {name!r}, which this survey lacks. "
@@ -193,7 +196,8 @@ class Classifier(Schema):
                 )
             )
         for name in sorted(set(measured) & set(self.layers)):
-            given, trained = offered[name], self.layers[name]
+            given = offered[name]
+            trained = self.layers[name]
             if given.is_classes and not trained.is_classes:
                 raise InputError(
                     f"Layer {name!r} holds classes, but the model was trained on measurements. "
@@ -213,8 +217,11 @@ class Classifier(Schema):
 
     def check_units(self, units: Mapping[str, str]) -> list[str]:
         """Refuse layers in other units than the model's, and return notes on any left unstated."""
-        known = {n: (self.layers[n].units, u) for n, u in units.items() if n in self.layers}
-        pairs = {n: pair for n, pair in known.items() if not same_units(*pair)}
+        pairs = {
+            name: (self.layers[name].units, given)
+            for name, given in units.items()
+            if name in self.layers and not same_units(self.layers[name].units, given)
+        }
         if wrong := {name: pair for name, pair in pairs.items() if all(pair)}:
             raise InputError(
                 *(
@@ -234,7 +241,8 @@ class Classifier(Schema):
         notes = []
         for name, spacing in spacings.items():
             # The default cutoff is four spacings, so a quarter of it is what the model resolves.
-            cutoff, own = self.layers[name].cutoff, math.sqrt(math.prod(spacing))
+            cutoff = self.layers[name].cutoff
+            own = math.sqrt(math.prod(spacing))
             trained = max(
                 math.sqrt(math.prod(self.cell_size)), cutoff / 4 if isinstance(cutoff, float) else 0
             )
@@ -247,14 +255,19 @@ class Classifier(Schema):
 
     def check_scale(self, ranges: Mapping[str, tuple[float, float]]) -> None:
         """Refuse layers of unstated units whose readings vary far too little, as volts for mV."""
-        if problems := [
-            f"Layer {v.name!r} spans only {span:.3g}, and its anomalies in training spanned "
-            f"{v.maximum - v.minimum:.3g}, so its units seem to differ. Convert the readings; if "
-            "they are right, state the layer's units."
-            for v in (self.model.variables if self.model else ())
-            if v.name in ranges and not v.classes
-            if 0 < (span := np.ptp(ranges[v.name])) < LEAST_SPAN * (v.maximum - v.minimum)
-        ]:
+        problems = []
+        for variable in self.model.variables if self.model else ():
+            if variable.classes or variable.name not in ranges:
+                continue
+            span = np.ptp(ranges[variable.name])
+            trained = variable.maximum - variable.minimum
+            if 0 < span < LEAST_SPAN * trained:
+                problems.append(
+                    f"Layer {variable.name!r} spans only {span:.3g}, and its anomalies in training "
+                    f"spanned {trained:.3g}, so its units seem to differ. Convert the readings; if "
+                    "they are right, state the layer's units."
+                )
+        if problems:
             raise InputError(*problems)
 
     @model_validator(mode="after")
@@ -263,8 +276,8 @@ class Classifier(Schema):
         read = {variable.name for variable in self.model.variables} if self.model else set()
         if not read | set(self.scan or ()) | set(self.regionals) <= set(inputs_of(self.layers)):
             raise InputError("it reads a layer that it does not describe")
-        if (self.model is None and self.network_share) or (
-            not self.scan and self.network_share < 1
-        ):
+        lacks_neurons = self.model is None and self.network_share > 0
+        lacks_scan = not self.scan and self.network_share < 1
+        if lacks_neurons or lacks_scan:
             raise InputError("it lacks its neurons or its scan")
         return self

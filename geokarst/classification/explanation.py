@@ -31,7 +31,8 @@ class Response:
 
 def responses(model: Model, training: TrainingSet) -> dict[str, Response]:
     """Return each layer's response curve, averaged over ordinary ground."""
-    reference, curves = ordinary_ground(training), {}
+    reference = ordinary_ground(training)
+    curves = {}
     for name, column in training.table.items():
         known = np.isfinite(column.values)
         if not known.any():

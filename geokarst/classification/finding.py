@@ -10,12 +10,12 @@ from geokarst._core import progress
 from geokarst._core.errors import InputError
 from geokarst.classification.classifier import Classifier
 from geokarst.classification.explanation import Response, responses
-from geokarst.classification.joining import Mapped, map_site
-from geokarst.classification.listing import list_targets
-from geokarst.classification.scoring import REMEDY, UNLIKE, unlike_training
-from geokarst.classification.suiting import prepared
-from geokarst.holdout.lessons import Teacher
+from geokarst.classification.joint_maps import Mapped, map_site
+from geokarst.classification.neuron_maps import REMEDY, UNLIKE, unlike_training
+from geokarst.classification.new_survey import processed_for
+from geokarst.classification.target_list import list_targets
 from geokarst.holdout.parts import Kind, Parts
+from geokarst.holdout.trainer import Trainer
 from geokarst.processing import Anomalies
 from geokarst.survey.site import Site
 from geokarst.targets import Target
@@ -90,8 +90,8 @@ def find_voids(anomalies: Anomalies, *, kind: Kind = "auto", seed: int = 0) -> F
         classifier = Classifier.untaught(anomalies, parts)
     else:
         progress.begin("Validating on held-out ground")
-        teacher = Teacher(training, parts, seed)
-        classifier = Classifier.taught(teacher, judge(teacher))
+        trainer = Trainer(training, parts, seed)
+        classifier = Classifier.taught(trainer, judge(trainer))
     progress.begin("Scanning for voids" if parts.scan else "Scoring every cell")
     mapped = map_site(classifier, anomalies, prepared=parts.scan)
 
@@ -103,7 +103,7 @@ def find_voids(anomalies: Anomalies, *, kind: Kind = "auto", seed: int = 0) -> F
         _listed(classifier, anomalies, mapped, without_some_holes if is_taught else None),
         training=training,
         responses=responses(classifier.model, training) if classifier.model and training else {},
-        notes=_notes(parts, training) + _lessons(mapped),
+        notes=_notes(parts, training) + _changed_signs(mapped),
     )
 
 
@@ -118,15 +118,19 @@ def apply_model(
         Processed from ``open_site(recipe, model=classifier)``.
     map_only
         Give caveness and support, and no targets.
+
+    Returns
+    -------
+    The maps and the graded targets, with notes on how the survey differs from the model's.
     """
     progress.begin("Scoring every cell")
-    mapped = map_site(classifier, prepared(classifier, anomalies), uncertainty=not map_only)
+    mapped = map_site(classifier, processed_for(classifier, anomalies), uncertainty=not map_only)
     unlike = unlike_training(classifier, mapped.maps) if mapped.of_neurons else []
     notes = [f"{UNLIKE.format(name)} The neurons take it as missing. {REMEDY}" for name in unlike]
     return replace(
         Findings(classifier, mapped.maps) if map_only else _listed(classifier, anomalies, mapped),
         outside=mapped.maps["outside"].to_series().to_dict() if mapped.of_neurons else {},
-        notes=notes + (mapped.scan.notes if mapped.scan else []) + _lessons(mapped),
+        notes=notes + (mapped.scans.taught.notes if mapped.scans else []) + _changed_signs(mapped),
     )
 
 
@@ -160,10 +164,10 @@ def _listed(
 ) -> Findings:
     drilling = review(list_targets(classifier, anomalies, mapped), anomalies.site, retaught)
     scan = None
-    if mapped.scan is not None and mapped.untaught is not None:
+    if scans := mapped.scans:
         sources: list[Any] = [target for target in drilling.targets if target.source is not None]
         sources.sort(key=lambda source: source.source)
-        scan = replace(mapped.untaught, sources=sources, weights=mapped.scan.weights)
+        scan = replace(scans.untaught, sources=sources, weights=scans.taught.weights)
     return Findings(classifier, mapped.maps, drilling.targets, scan, drilling)
 
 
@@ -181,7 +185,7 @@ def _retaught(
             return []
         classifier = Classifier.untaught(anomalies, parts)
     else:
-        classifier = Classifier.taught(Teacher(training, parts, seed), validation)
+        classifier = Classifier.taught(Trainer(training, parts, seed), validation)
     return list_targets(classifier, anomalies, map_site(classifier, anomalies, prepared=parts.scan))
 
 
@@ -196,13 +200,13 @@ def _notes(parts: Parts, training: TrainingSet | None) -> list[str]:
     return notes
 
 
-def _lessons(mapped: Mapped) -> list[str]:
+def _changed_signs(mapped: Mapped) -> list[str]:
     """Return a note on each sign that the labels changed."""
-    if mapped.scan is None or mapped.untaught is None:
+    if mapped.scans is None:
         return []
     return [
         f"Layer {name!r} reads {'low' if weight < 0 else 'high'} above the known cave, so the scan "
         "looks for that. Set its cave_is to choose."
-        for name, weight in mapped.scan.weights.items()
-        if weight and weight * mapped.untaught.weights[name] <= 0
+        for name, weight in mapped.scans.taught.weights.items()
+        if weight and weight * mapped.scans.untaught.weights[name] <= 0
     ]

@@ -52,6 +52,7 @@ def learner(make: Callable[[int], Any], *, keep_gaps: bool = False) -> Learner:
 def _learn(
     make: Callable[[int], Any], keep_gaps: bool, table: Table, is_cave: np.ndarray, seed: int
 ) -> Scorer:
+    is_cave = np.asarray(is_cave, bool)
     names = [name for name in sorted(table) if np.isfinite(table[name].values).any()]
     taught = np.array([table[name].values for name in names], float)
     if not keep_gaps:

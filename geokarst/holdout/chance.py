@@ -49,10 +49,13 @@ def luck_of(training: TrainingSet, scan: "Prepared | None" = None) -> Luck:
     scan
         If given, half of the risk goes to one test: of the scan's score, with its default signs.
     """
-    lattice, anomalies = training.lattice, training.anomalies
+    lattice = training.lattice
+    anomalies = training.anomalies
     half_width = lattice.half_width
     signals = lattice.read([anomalies.signals[name] for name in training.table])
-    by_layer, looks, contrast = {}, [], None
+    by_layer = {}
+    looks = []
+    contrast = None
     for name, signal in zip(training.table, signals, strict=True):
         if contrast is None or (contrast.measured != np.isfinite(signal)).any():
             contrast = Contrast(lattice, np.isfinite(signal))
@@ -61,7 +64,8 @@ def luck_of(training: TrainingSet, scan: "Prepared | None" = None) -> Luck:
         if anomalies.settings[name].kind == "nominal":
             by_layer[name] = contrast.class_p_value(signal)
             continue
-        raw, settings = training.readings[name], anomalies.settings[name]
+        raw = training.readings[name]
+        settings = anomalies.settings[name]
         is_terrain = settings.kind != "field" and settings.trend is None
         degree = 1 if is_terrain else training.regionals.get(name) or best_degree(*some_cells(raw))
         near = contrast.look(_flattened(raw, degree), NEAR * half_width)
@@ -81,7 +85,8 @@ def _of_layer(
     training: TrainingSet, name: str, signal: np.ndarray, contrast: Contrast, near: Look, wide: Look
 ) -> float:
     """Return one layer's p-value, over the ways in which a layer of its kind can show cave."""
-    settings, looks = training.anomalies.settings[name], [near, wide]
+    settings = training.anomalies.settings[name]
+    looks = [near, wide]
     # A height, a slope or a distance can tell by its level. A field's level is its regional.
     if settings.kind != "field" and settings.trend is None:
         looks.append(contrast.look(signal))

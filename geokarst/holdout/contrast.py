@@ -51,7 +51,8 @@ class Contrast:
     """
 
     def __init__(self, lattice: Lattice, measured: np.ndarray) -> None:
-        self.measured, self.spacing = measured, lattice.spacing
+        self.measured = measured
+        self.spacing = lattice.spacing
         self.cave = lattice.is_cave & measured
         sound = lattice.roles == Role.NO_CAVE
         other = measured & (sound if sound.any() else ~self.cave)
@@ -71,7 +72,8 @@ class Contrast:
             return 0.0
         contrast = (self.weights * values).sum()
         whole = (self.weights**2).sum() * (values**2).sum()
-        freedom, explained = whole / variance - 1, min(contrast**2 / whole, 1 - 1e-9)
+        freedom = whole / variance - 1
+        explained = min(contrast**2 / whole, 1 - 1e-9)
         if freedom < 1:
             return 0.0
         z = _normal(math.sqrt(freedom * explained / (1 - explained)), freedom)
@@ -141,7 +143,8 @@ class Contrast:
         """
         rows, columns = np.nonzero(self.measured)
         box = np.s_[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
-        layer, weights = layer[box], self.weights[box]
+        layer = layer[box]
+        weights = self.weights[box]
 
         def under(labels: np.ndarray, grid: np.ndarray) -> np.ndarray:
             return fft.irfft2(fft.rfft2(labels).conj() * fft.rfft2(grid.astype(float)), grid.shape)
@@ -180,7 +183,8 @@ def normal_scores(layer: np.ndarray) -> np.ndarray:
     >>> normal_scores(np.array([5.0, np.nan, -1000.0, 7.0])).round(2).tolist()
     [0.0, 0.0, -0.97, 0.97]
     """
-    measured, scores = np.isfinite(layer), np.zeros(layer.shape)
+    measured = np.isfinite(layer)
+    scores = np.zeros(layer.shape)
     _, which, counts = np.unique(layer[measured], return_inverse=True, return_counts=True)
     deviates = special.ndtri((counts.cumsum() - counts / 2) / which.size)[which]
     scores[measured] = deviates - deviates.mean().round(12)

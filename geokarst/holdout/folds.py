@@ -33,12 +33,7 @@ def buffer_for(reach: tuple[int, int]) -> tuple[int, int]:
     return max(reach[0], 2), max(reach[1], 2)
 
 
-def spatial_folds(
-    cells: Cells,
-    spacing: tuple[float, float],
-    reach: tuple[int, int],
-    parts: np.ndarray | None = None,
-) -> list[Fold]:
+def spatial_folds(cells: Cells, spacing: tuple[float, float], reach: tuple[int, int]) -> list[Fold]:
     """Return the folds that leave both classes to learn from and to judge.
 
     Parameters
@@ -47,12 +42,13 @@ def spatial_folds(
         The cells' width and height.
     reach
         The filter's, in rows and columns.
-    parts
-        The fold of each cave cell, if not that of :func:`divide`.
     """
-    cave, taught, judged = cells.is_cave, cells.taught, cells.judged
-    places = _places(cells, spacing)
-    parts = divide(cells, spacing) if parts is None else parts
+    cave = cells.is_cave
+    taught = cells.taught
+    judged = cells.judged
+    # In cell widths and rounded, so that ties break alike wherever on Earth the site lies.
+    places = np.column_stack([cells.columns, cells.rows * round(spacing[1] / spacing[0], 4)])
+    parts = _divide(places[cave])
     part_of = parts[KDTree(places[cave]).query(places)[1]]
     # The filter's support is a rectangle, which is a unit ball of the maximum norm.
     in_buffers = np.column_stack([cells.rows, cells.columns]) / buffer_for(reach)
@@ -69,12 +65,11 @@ def spatial_folds(
     return folds
 
 
-def divide(cells: Cells, spacing: tuple[float, float]) -> np.ndarray:
+def _divide(places: np.ndarray) -> np.ndarray:
     """Return a fold number for each cave cell: compact groups of equal size.
 
     The cave is cut across its longest direction, and each piece again.
     """
-    places = _places(cells[cells.is_cave], spacing)
     parts = np.zeros(len(places), int)
 
     def cut(members: np.ndarray, first: int, count: int) -> None:
@@ -92,8 +87,3 @@ def divide(cells: Cells, spacing: tuple[float, float]) -> np.ndarray:
 
     cut(np.arange(len(places)), 0, FOLDS)
     return parts
-
-
-def _places(cells: Cells, spacing: tuple[float, float]) -> np.ndarray:
-    # In cell widths and rounded, so that ties break alike wherever on Earth the site lies.
-    return np.column_stack([cells.columns, cells.rows * round(spacing[1] / spacing[0], 4)])

@@ -54,7 +54,7 @@ class Parts:
             is_wanted = bool(scan.scanned_layers(site))
             if labelled:
                 note = f"The scan is left out, so no depths are given. {error}"
-                return cls(kind, "network", notes=(note,) * is_wanted)
+                return cls(kind, "network", notes=(note,) if is_wanted else ())
             if is_wanted:
                 raise
             raise InputError(

@@ -13,7 +13,8 @@ CANDIDATES = 8
 """Offsets tried for each one used."""
 CLEAR_ENOUGH = 0.7
 """An offset is as good as any if this share of the cave lands on scored ground away from cave."""
-MOST_CAVE, MOST_OTHERS = 150, 800
+MOST_CAVE = 150
+MOST_OTHERS = 800
 
 Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Gives the caveness at rows and columns."""
@@ -24,7 +25,8 @@ def shifted_aucs(training: TrainingSet, score: Scorer, seed: int) -> list[float]
 
     One under 0.5 is given as 1 minus itself, since a model could as well have learnt its opposite.
     """
-    random, lattice = np.random.default_rng([seed, 1]), training.lattice
+    random = np.random.default_rng([seed, 1])
+    lattice = training.lattice
     cave = random.permutation(np.argwhere(lattice.is_cave & lattice.scored))[:MOST_CAVE]
     others = random.permutation(np.argwhere(~lattice.is_cave & lattice.scored))[:MOST_OTHERS]
     if not len(others):
@@ -36,7 +38,8 @@ def shifted_aucs(training: TrainingSet, score: Scorer, seed: int) -> list[float]
     landed = landed[np.argsort(-quality, kind="stable")[:SHIFTS]]
     nodes = tuple(np.concatenate([others, *landed]).T)
     scores = score(lattice.rows[nodes], lattice.columns[nodes])
-    ground, moved = scores[: len(others)], scores[len(others) :]
+    ground = scores[: len(others)]
+    moved = scores[len(others) :]
     beaten = share_above(moved, ground, np.ones(ground.size)).reshape(SHIFTS, -1)
     counted = lattice.scored[*landed.T].T
     aucs = 1 - (beaten * counted).sum(axis=1) / counted.sum(axis=1)

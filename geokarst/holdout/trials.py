@@ -9,7 +9,7 @@ import numpy as np
 from geokarst._core.tiling.workspace import locally, parallel_map
 from geokarst.holdout import metrics
 from geokarst.holdout.folds import Fold
-from geokarst.holdout.lessons import Lesson, Scores, Teacher
+from geokarst.holdout.trainer import Learnt, Scores, Trainer
 from geokarst.training import Cells, subset
 
 SHUFFLES = 3
@@ -40,7 +40,7 @@ class Trial:
         Which of them count in an AUC.
     """
 
-    lesson: Lesson
+    learnt: Learnt
     held_out: np.ndarray
     cells: Cells
     judged: np.ndarray
@@ -61,18 +61,20 @@ class Trial:
         return metrics.share_above(caveness[self.cells.is_cave], caveness, self.cells.area)
 
 
-def try_folds(teacher: Teacher, folds: Sequence[Fold]) -> list[Trial]:
+def try_folds(trainer: Trainer, folds: Sequence[Fold]) -> list[Trial]:
     """Return each fold's trial."""
-    cells, table = teacher.training.cells, teacher.training.table
+    cells = trainer.training.cells
+    table = trainer.training.table
     judged = cells.judged
 
     def trial(fold: Fold) -> Trial:
-        lesson, own = teacher.teach(fold.taught), cells[fold.held_out]
-        scores = teacher.score(lesson, own.rows, own.columns, subset(table, fold.held_out))
-        return Trial(lesson, fold.held_out, own, judged[fold.held_out], scores)
+        learnt = trainer.train(fold.taught)
+        own = cells[fold.held_out]
+        scores = trainer.score(learnt, own.rows, own.columns, subset(table, fold.held_out))
+        return Trial(learnt, fold.held_out, own, judged[fold.held_out], scores)
 
     # The scan learns its noise when first asked, which must happen once and not in each thread.
-    _ = teacher.layer_scores
+    _ = trainer.layer_scores
     with locally():
         return parallel_map(trial, folds)
 
@@ -97,21 +99,25 @@ def network_shares(trials: Sequence[Trial]) -> tuple[float, list[float]]:
     return best(aucs), [best(np.delete(aucs, fold, axis=0)) for fold in range(len(trials))]
 
 
-def losses(teacher: Teacher, trial: Trial, share: float) -> dict[str, float]:
+def losses(trainer: Trainer, trial: Trial, share: float) -> dict[str, float]:
     """Return the AUC lost when each layer is shuffled among a fold's judged cells."""
-    random = np.random.default_rng([teacher.seed, 2])
-    model, weights = trial.lesson.model, trial.lesson.weights or {}
+    random = np.random.default_rng([trainer.seed, 2])
+    model = trial.learnt.model
+    weights = trial.learnt.weights or {}
     judged = np.flatnonzero(trial.judged)
     own = np.tile(judged, SHUFFLES)
     shuffled = np.concatenate([random.permutation(judged) for _ in range(SHUFFLES)])
-    table = subset(teacher.training.table, trial.held_out)
-    repeated, whole = subset(table, own), trial.auc(share)
+    table = subset(trainer.training.table, trial.held_out)
+    repeated = subset(table, own)
+    whole = trial.auc(share)
+    unshuffled = trial.scores[own]
     lost = {}
     for name, column in table.items():
-        z, network = (v if v is None else v[own] for v in (trial.scores.z, trial.scores.network))
+        z = unshuffled.z
+        network = unshuffled.network
         if z is not None and weights.get(name):
             # The joint z is near enough a weighted sum, so the layer's term is swapped in it.
-            term = np.nan_to_num(teacher.layer_scores[name][trial.held_out]) * weights[name]
+            term = np.nan_to_num(trainer.layer_scores[name][trial.held_out]) * weights[name]
             z = z + (term[shuffled] - term[own]) / math.hypot(*weights.values())
         if model is not None and share:
             network = model.score({**repeated, name: column[shuffled]})

@@ -35,8 +35,10 @@ def explain(
 ) -> dict[str, Explained]:
     """Return the weights by variable name."""
     if isinstance(body, ScalarProduct):
-        return {v.name: _term(term, v) for term, v in zip(body.terms, variables, strict=True)}
-    return {variables[w.variable].name: _weight(w, variables[w.variable]) for w in body.weights}
+        terms = zip(body.terms, variables, strict=True)
+        return {variable.name: _term(term, variable) for term, variable in terms}
+    weights = ((weight, variables[weight.variable]) for weight in body.weights)
+    return {variable.name: _weight(weight, variable) for weight, variable in weights}
 
 
 def _weight(weight: Weight, variable: Variable) -> Explained:

@@ -39,14 +39,13 @@ class Model(Stored):
             raise ValueError("two variables have the same name")
         if not body.fits(self.variables):
             raise ValueError("the weights do not match the variables")
-        if self.gaps and {len(self.gaps.shares), len(self.gaps.deviations)} != {
-            len(self.variables)
-        }:
+        gaps = self.gaps
+        if gaps and not len(gaps.shares) == len(gaps.deviations) == len(self.variables):
             raise ValueError("the shares of evidence do not match the variables")
         if isinstance(body, ScalarProduct):
             sound = self.kind == "classical"
         elif self.kind == "network":
-            sound = all(len(n.weights) <= kernel.WEIGHTS_PER_NEURON for n in body.neurons)
+            sound = all(len(own.weights) <= kernel.WEIGHTS_PER_NEURON for own in body.neurons)
         else:
             single = [neuron.gain for neuron in body.neurons] == [1] and body.bias == 0
             sound = single and self.kind != "classical"

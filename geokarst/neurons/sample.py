@@ -8,7 +8,7 @@ import numpy as np
 
 from geokarst._core.errors import InputError
 from geokarst.neurons.gaps import donors, ground_shares
-from geokarst.neurons.table import Table
+from geokarst.neurons.table import Table, has_value
 from geokarst.neurons.variables import Variable, encode
 
 
@@ -39,7 +39,7 @@ class Sample:
         fuzzy: bool,
     ) -> Self:
         """Take up to ``per_class`` rows of each class, from those that hold a value."""
-        measured = np.logical_or.reduce([np.isfinite(table[v.name].values) for v in variables])
+        measured = has_value(table)
         classes = []
         for label in (True, False):
             rows = np.flatnonzero((is_cave == label) & measured)
@@ -54,7 +54,8 @@ class Sample:
         rows = np.concatenate(classes)
         is_cave = is_cave[rows]
         shares = np.concatenate([np.full(len(part), 0.5 / len(part)) for part in classes])
-        inputs = encode(variables, [table[v.name][rows] for v in variables], fuzzy=fuzzy)
+        columns = [table[variable.name][rows] for variable in variables]
+        inputs = encode(variables, columns, fuzzy=fuzzy)
         if not np.isfinite(inputs[0]).all():
             inputs = np.take_along_axis(inputs, donors(inputs[0], is_cave, random)[None], axis=2)
             inputs[:, ~np.isfinite(inputs[0])] = 0  # a variable that none of these rows has

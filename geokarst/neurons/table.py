@@ -86,6 +86,11 @@ def count_rows(table: Table) -> int:
     return lengths.pop()
 
 
+def has_value(table: Table) -> np.ndarray:
+    """Return which rows have at least one input."""
+    return np.logical_or.reduce([np.isfinite(column.values) for column in table.values()])
+
+
 def half_width_name(name: str) -> str:
     """Return the name of the DataFrame column that holds the half-widths of column ``name``.
 

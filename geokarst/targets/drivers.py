@@ -40,11 +40,13 @@ def drivers_at(
     ordinary
         The rows and columns of some cells of ordinary ground.
     """
-    here, usual = anomalies.table_at(rows, columns), anomalies.table_at(*ordinary)
+    here = anomalies.table_at(rows, columns)
+    usual = anomalies.table_at(*ordinary)
     count = ordinary.shape[1]
     repeated = subset(here, np.repeat(np.arange(rows.size), count))
     swapped = subset(usual, np.tile(np.arange(count), rows.size))
-    scores, found = model.score(here), [list[Driver]() for _ in rows]
+    scores = model.score(here)
+    found = [list[Driver]() for _ in rows]
     for name, column in here.items():
         measured = np.isfinite(usual[name].values)
         if not measured.any():
@@ -67,7 +69,8 @@ def in_words(drivers: list[Driver]) -> str:
     >>> in_words([Driver("sp", "low sp", 0.214), Driver("gamma", "low gamma", -0.1)])
     'low sp (+0.21)'
     """
-    return ", ".join(f"{d.words} (+{d.gain:.2f})" for d in drivers[:MOST_DRIVERS] if d.gain > 0)
+    best = [driver for driver in drivers[:MOST_DRIVERS] if driver.gain > 0]
+    return ", ".join(f"{driver.words} (+{driver.gain:.2f})" for driver in best)
 
 
 def _describe(name: str, settings: LayerSettings, value: float, middle: float) -> str:

@@ -60,7 +60,8 @@ def find_targets(
     -------
     At most 50 targets on known cave, and 50 others.
     """
-    grid, cave = anomalies.grid, anomalies.site.cave
+    grid = anomalies.grid
+    cave = anomalies.site.cave
     side = max(SIDE, SIDE**2 // min(grid.shape))
     view = overview(maps["caveness"], side=side, peaks=True)
     coarse = Grid.of(view)
@@ -68,8 +69,9 @@ def find_targets(
     on_cave = np.zeros(view.shape, bool)
     if cave is not None:
         on_cave = overview(cave.cells, side=side, peaks=True).to_numpy() > 0
-    down, across = (max(2, math.ceil(r / b)) for r, b in zip(anomalies.reach, block, strict=True))
-    near, touching = _grown(on_cave, down, across), _grown(on_cave, 1, 1)
+    down, across = np.maximum(2, np.ceil(np.divide(anomalies.reach, block))).astype(int).tolist()
+    near = _grown(on_cave, down, across)
+    touching = _grown(on_cave, 1, 1)
     width = cave_width / np.array(coarse.spacing[::-1])
     scores = _blurred(view.to_numpy(), BLUR * width)
     ridge = np.ceil(width + np.array([down, across]) / 2).astype(int) if cave_width else None
@@ -140,7 +142,8 @@ def _one_for_each_cave(statuses: list[Status], summits: np.ndarray, near: np.nda
     """Return the zone that each is part of: itself, or the highest on its piece of known cave."""
     from scipy.ndimage import label
 
-    leaders, highest_on = np.arange(len(statuses)), dict[int, int]()
+    leaders = np.arange(len(statuses))
+    highest_on = dict[int, int]()
     if statuses.count("known") > 1:
         for index, piece in enumerate(label(near)[0][tuple(summits)].tolist()):
             if statuses[index] == "known" and piece:
@@ -157,8 +160,10 @@ def _summits(
     # Zones are numbered by their summits' cells, so a table is quicker than a sort.
     is_used = np.zeros(zones.size + 1, bool)
     is_used[own] = True
-    numbers, zone = np.flatnonzero(is_used), (is_used.cumsum(dtype=np.int32) - 1)[own]
-    sizes, is_near = np.bincount(zone), near[cells]
+    numbers = np.flatnonzero(is_used)
+    zone = (is_used.cumsum(dtype=np.int32) - 1)[own]
+    sizes = np.bincount(zone)
+    is_near = near[cells]
     touches = np.bincount(zone, touching[cells]) > 0
     known = touches & (np.bincount(zone, ~is_near) < BEYOND * sizes)
     # Drilling a continuation beside the mapped part would tell nothing new.
@@ -166,8 +171,9 @@ def _summits(
     best = np.full(numbers.size, -np.inf, merits.dtype)
     np.maximum.at(best, zone, merits)
     tops = np.flatnonzero(merits == best[zone])
-    centres = [np.bincount(zone, axis) / sizes for axis in cells]
-    off_centre = np.hypot(*(a[tops] - c[zone[tops]] for a, c in zip(cells, centres, strict=True)))
+    off_centre = np.hypot(
+        *(axis[tops] - (np.bincount(zone, axis) / sizes)[zone[tops]] for axis in cells)
+    )
     tops = tops[np.lexsort((off_centre, zone[tops]))]
     firsts = tops[np.unique(zone[tops], return_index=True)[1]]
     summits = np.array([axis[firsts] for axis in cells])

@@ -13,10 +13,8 @@ from geokarst._core.tiling import tiles
 from geokarst._core.tiling.summary import overview
 from geokarst.survey.settings import sources_of
 from geokarst.survey.site import Site
-from geokarst.targets.table import Status, Target, ranked
+from geokarst.targets.table import THIN, Status, Target, ranked
 
-THIN = 0.5
-"""Evidence is thin where less than this share of it was measured."""
 NEAR_CELLS = 2
 """A drill point within this many cells of known cave would tell nothing new."""
 
@@ -39,31 +37,30 @@ def locate(
     grid = site.grid
     x = np.array([target.x for target in targets])
     y = np.array([target.y for target in targets])
+    cells = cells_at(grid, targets)
     layers = [site.survey.variables[name] for name in sources_of(site.settings)]
-    support = np.isfinite(tiles.gather(layers, *cells_at(grid, targets))).sum(axis=0)
-    placed = [replace(t, support=int(count)) for t, count in zip(targets, support, strict=True)]
+    fields = {"support": np.isfinite(tiles.gather(layers, *cells)).sum(axis=0).tolist()}
     if maps is not None and {"uncertainty", "evidence"} <= set(maps):
-        found = tiles.gather([maps["uncertainty"], maps["evidence"]], *cells_at(grid, targets))
-        placed = [
-            replace(t, uncertainty=spread if spread >= 0 else None, thin_evidence=evidence < THIN)
-            for t, (spread, evidence) in zip(placed, found.T.tolist(), strict=True)
-        ]
+        spreads, evidence = tiles.gather([maps["uncertainty"], maps["evidence"]], *cells)
+        fields["uncertainty"] = [spread if spread >= 0 else None for spread in spreads.tolist()]
+        fields["thin_evidence"] = (evidence < THIN).tolist()
     if grid.crs and grid.crs.is_projected:
-        degrees = zip(placed, *warp.transform(grid.crs, "EPSG:4326", x, y), strict=True)
-        placed = [replace(t, longitude=east, latitude=north) for t, east, north in degrees]
-    if site.cave is None:
-        return ranked(placed)
-
-    tree = shapely.STRtree(_known_cave(site))
-    distances = tree.query_nearest(shapely.points(x, y), return_distance=True, all_matches=False)[1]
-    cell = np.sqrt(grid.dx * grid.dy)
-    for index, (target, distance) in enumerate(zip(placed, distances.tolist(), strict=True)):
-        standing: Status = "new" if status else target.status
-        if status and tree.query(target.outline, "dwithin", cell / 2).size:
-            standing = "known" if distance <= NEAR_CELLS * cell else "continuation"
-        metres = distance * metres_per_unit(grid.crs)
-        placed[index] = replace(target, status=standing, distance_to_cave_m=metres)
-    return ranked(placed)
+        fields["longitude"], fields["latitude"] = warp.transform(grid.crs, "EPSG:4326", x, y)
+    if site.cave is not None:
+        tree = shapely.STRtree(_known_cave(site))
+        _, distances = tree.query_nearest(
+            shapely.points(x, y), return_distance=True, all_matches=False
+        )
+        fields["distance_to_cave_m"] = (distances * metres_per_unit(grid.crs)).tolist()
+        if status:
+            fields["status"] = [
+                _status(target, distance, tree, np.sqrt(grid.dx * grid.dy))
+                for target, distance in zip(targets, distances, strict=True)
+            ]
+    return ranked(
+        replace(target, **{name: values[index] for name, values in fields.items()})
+        for index, target in enumerate(targets)
+    )
 
 
 def cells_at(grid: Grid, targets: Sequence[Target]) -> tuple[np.ndarray, np.ndarray]:
@@ -72,6 +69,12 @@ def cells_at(grid: Grid, targets: Sequence[Target]) -> tuple[np.ndarray, np.ndar
     rows = np.clip((grid.north - y) // grid.dy, 0, grid.shape[0] - 1)
     columns = np.clip((x - grid.west) // grid.dx, 0, grid.shape[1] - 1)
     return rows.astype(int), columns.astype(int)
+
+
+def _status(target: Target, distance: float, cave: shapely.STRtree, cell: float) -> Status:
+    if not cave.query(target.outline, "dwithin", cell / 2).size:
+        return "new"
+    return "known" if distance <= NEAR_CELLS * cell else "continuation"
 
 
 def _known_cave(site: Site) -> np.ndarray:

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
-import shapely
-
 if TYPE_CHECKING:
     import pandas as pd
+    import shapely
 
 Status = Literal["new", "continuation", "known"]
 Grade = Literal["clear", "possible", "weak"]
@@ -15,6 +14,8 @@ Shape = Literal["chamber", "passage"]
 
 GRADES: tuple[Grade, ...] = ("clear", "possible", "weak")
 """From the best down."""
+THIN = 0.5
+"""Evidence is thin where less than this share of it was measured."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +47,7 @@ class Target:
     x: float
     y: float
     peak: float
-    outline: shapely.MultiPolygon
+    outline: "shapely.MultiPolygon"
     area_m2: float
     rank: int = 0
     status: Status = "new"
@@ -149,6 +150,7 @@ def as_frame(targets: Iterable[Target]) -> "pd.DataFrame":
 
     Examples
     --------
+    >>> import shapely
     >>> plan = shapely.MultiPolygon([shapely.box(0, 0, 4, 4)])
     >>> target = Target(x=2, y=2, peak=0.9, outline=plan, area_m2=16, depth_m=7.126)
     >>> as_frame([target]).loc[0, ["grade", "depth_m", "volume_m3"]].to_dict()
@@ -162,5 +164,8 @@ def as_frame(targets: Iterable[Target]) -> "pd.DataFrame":
 
 def ranked(targets: Iterable[Target]) -> list[Target]:
     """Return targets numbered from 1: by grade, then by falling peak, with known cave last."""
-    order = sorted(targets, key=lambda t: (t.status == "known", GRADES.index(t.grade), -t.peak))
-    return [replace(target, rank=rank) for rank, target in enumerate(order, 1)]
+
+    def order(target: Target) -> tuple[bool, int, float]:
+        return target.status == "known", GRADES.index(target.grade), -target.peak
+
+    return [replace(target, rank=rank) for rank, target in enumerate(sorted(targets, key=order), 1)]

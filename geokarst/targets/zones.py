@@ -9,7 +9,8 @@ LOWEST = 0.5
 """Below this, a cell is more like the background than like cave."""
 BEST_SHARE = 0.15
 SADDLE = 0.25
-LARGEST_SHARE, LARGEST_CELLS = 0.02, 50
+LARGEST_SHARE = 0.02
+LARGEST_CELLS = 50
 """A zone over both of these is too large to be one target."""
 FLAT = 0.02
 """A peak that stands less than this above its zone's median is no reason to split the zone."""
@@ -42,11 +43,13 @@ def label_zones(
     >>> label_zones(scores, scores > 0)[0, :7].tolist()
     [1, 1, 1, 0, 5, 5, 0]
     """
-    zones, usual = np.zeros(scores.shape, np.int32), scores[ordinary & np.isfinite(scores)]
+    zones = np.zeros(scores.shape, np.int32)
+    usual = scores[ordinary & np.isfinite(scores)]
     if usual.size == 0:
         return zones
     middle, best = np.quantile(usual, [0.5, 1 - BEST_SHARE])
-    floor, largest = max(best, lowest), max(LARGEST_SHARE * usual.size, LARGEST_CELLS)
+    floor = max(best, lowest)
+    largest = max(LARGEST_SHARE * usual.size, LARGEST_CELLS)
     # On a map that is mostly one value, that value is no high.
     cells = np.flatnonzero((scores >= floor) & (scores > middle))
     cells = cells[np.argsort(-scores.ravel()[cells], kind="stable")]
@@ -63,7 +66,8 @@ def label_zones(
             is_passage = not near[members].any() and _is_narrow(members, scores.shape, ridge)
             if levels[0] - median >= FLAT and not is_passage:
                 zones.ravel()[members] = 0
-                top, beyond = levels > median, ~near[members]
+                top = levels > median
+                beyond = ~near[members]
                 # Known cave scores highest, and must not hide the ridge that runs on from it.
                 if beyond.any() and beyond[top].mean() < BEYOND:
                     waiting.append((members[beyond], floor))
@@ -88,7 +92,9 @@ def _highs(scores: np.ndarray, cells: np.ndarray, floor: float) -> tuple[np.ndar
     dip = SADDLE * (levels[0] - floor)
     places = _flood(cells, levels, np.zeros_like(cells), dip, *scores.shape)
     kept = levels >= np.minimum((levels[places] + floor) / 2, levels[places] - dip)
-    cells, levels, summits = cells[kept], levels[kept], cells[places[kept]]
+    summits = cells[places[kept]]
+    cells = cells[kept]
+    levels = levels[kept]
     # Trimming can leave islands, whose own highest cell is not the summit.
     joined = cells[_flood(cells, levels, summits, np.inf, *scores.shape)] == summits
     return cells[joined], summits[joined]
@@ -110,18 +116,20 @@ def _flood(
         row, column = divmod(cells[i], columns)
         steepest = highest = i
         for joining in (False, True):
-            for r in range(max(row - 1, 0), min(row + 2, rows)):
-                for c in range(max(column - 1, 0), min(column + 2, columns)):
-                    other = summit = place[r * columns + c]
+            for near_row in range(max(row - 1, 0), min(row + 2, rows)):
+                for near_column in range(max(column - 1, 0), min(column + 2, columns)):
+                    other = summit = place[near_row * columns + near_column]
                     if other == count or groups[other] != groups[i]:
                         continue
                     while above[summit] != summit:
                         above[summit] = above[above[summit]]
                         summit = above[summit]
-                    steepest, highest = min(steepest, other), min(highest, summit)
+                    steepest = min(steepest, other)
+                    highest = min(highest, summit)
                     if joining and levels[summit] - levels[i] <= dip:
                         above[summit] = highest
-        above[i], place[cells[i]] = steepest, i
+        above[i] = steepest
+        place[cells[i]] = i
     for i in range(count):
         above[i] = above[above[i]]
     return above

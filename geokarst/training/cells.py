@@ -1,6 +1,6 @@
 """A sample of a survey's cells, and what each is to the model."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
 
@@ -35,7 +35,9 @@ class Cells:
     area: np.ndarray
 
     def __getitem__(self, chosen: np.ndarray) -> Self:
-        return replace(self, **{f.name: getattr(self, f.name)[chosen] for f in fields(self)})
+        return type(self)(
+            self.rows[chosen], self.columns[chosen], self.roles[chosen], self.area[chosen]
+        )
 
     @property
     def is_cave(self) -> np.ndarray:
@@ -58,8 +60,3 @@ class Cells:
 def subset(table: Table, rows: np.ndarray | slice) -> Table:
     """Return some rows of a table."""
     return {name: column[rows] for name, column in table.items()}
-
-
-def has_value(table: Table) -> np.ndarray:
-    """Return which rows have at least one input."""
-    return np.logical_or.reduce([np.isfinite(column.values) for column in table.values()])

@@ -27,7 +27,8 @@ def refuse_copies(layers: Mapping[str, np.ndarray], lattice: Lattice) -> None:
     problems = []
     for name, layer in layers.items():
         measured = np.isfinite(layer)
-        values, ring = layer[measured], rings[measured]
+        values = layer[measured]
+        ring = rings[measured]
         if values.size < FEWEST_CELLS or ring.min() > 0 or ring.max() == 0:
             continue
         if _marks_the_cave(values, ring == 0):

@@ -13,10 +13,11 @@ from geokarst._core.tiling import tiles
 from geokarst._core.tiling.scratch import keep_all
 from geokarst._core.tiling.summary import sample
 from geokarst.neurons import Table
+from geokarst.neurons.table import has_value
 from geokarst.processing import Anomalies
 from geokarst.survey.gridding import warp
 from geokarst.survey.settings import ancestry, inputs_of, sources_of
-from geokarst.training.cells import Cells, Role, has_value, subset
+from geokarst.training.cells import Cells, Role, subset
 from geokarst.training.copies import refuse_copies
 from geokarst.training.lattice import Lattice
 from geokarst.training.regional import curved_layers, without_regionals
@@ -27,6 +28,10 @@ BACKGROUND = 3000
 FEWEST_SOUND = 3
 ENOUGH_SOUND = 500
 """Cells of sound ground that are contrast enough for a cave of any size."""
+NO_CAVE_SURVEYED = (
+    "No labelled cave lies on surveyed ground, so there is nothing to learn from. "
+    "Check the labels against the layers' gaps and the mask."
+)
 
 
 @dataclass(frozen=True)
@@ -67,23 +72,26 @@ class TrainingSet:
         labels
             1 for cave, 0 for no cave, NaN for unlabelled; by default the site's own.
         """
-        marks, reach = _on_grid(anomalies, labels).variable, anomalies.reach
+        marks = _on_grid(anomalies, labels).variable
+        reach = anomalies.reach
 
         def classify(window: Window) -> tuple[np.ndarray, np.ndarray]:
             block = tiles.read(marks, window, reach)
             inner = block[
                 reach[0] : block.shape[0] - reach[0], reach[1] : block.shape[1] - reach[1]
             ]
-            if ((inner != 0) & (inner != 1) & (inner == inner)).any():
+            if ((inner != 0) & (inner != 1) & ~np.isnan(inner)).any():
                 raise InputError("labels must be 1 for cave, 0 for no cave, or NaN for unlabelled.")
             roles = within_reach(block == 1, reach).astype(np.uint8)
-            roles[inner == 0], roles[inner == 1] = Role.NO_CAVE, Role.CAVE
+            roles[inner == 0] = Role.NO_CAVE
+            roles[inner == 1] = Role.CAVE
             return roles, anomalies.coverage(window)[0]
 
         roles, scored = keep_all(classify, marks.shape, [np.uint8, np.uint8])
         cells = _sample(roles, scored, seed)
         lattice = Lattice.around(cells, roles, scored, anomalies.grid.spacing)
-        settings, survey = anomalies.settings, anomalies.site.survey
+        settings = anomalies.settings
+        survey = anomalies.site.survey
         names = sorted(ancestry(settings, inputs_of(settings)))
         readings = dict(zip(names, lattice.read([survey[name] for name in names]), strict=True))
         refuse_copies({name: readings[name] for name in sources_of(settings)}, lattice)
@@ -95,8 +103,12 @@ class TrainingSet:
         table = anomalies.table_at(cells.rows, cells.columns)
         # A cell can be surveyed and still lack every input, as at the end of a VLF line.
         kept = has_value(table)
-        cells, table = cells[kept], subset(table, kept)
-        if not any(np.unique(c.values[np.isfinite(c.values)]).size > 1 for c in table.values()):
+        cells = cells[kept]
+        table = subset(table, kept)
+        if not cells.is_cave.any():
+            raise InputError(NO_CAVE_SURVEYED)
+        measured = (column.values[np.isfinite(column.values)] for column in table.values())
+        if not any(values.size and np.ptp(values) for values in measured):
             raise InputError(
                 "No layer varies once its trend is removed, so there is nothing to learn from. "
                 "Check that the recipe reads the right columns or bands."
@@ -116,7 +128,7 @@ def _is_contrast_enough(cells: Cells, lattice: Lattice) -> bool:
     if sound == 0 or sound >= min(int(cells.is_cave.sum()), ENOUGH_SOUND):
         return True
     features = label(lattice.is_cave & lattice.scored, np.ones((3, 3)))[1]
-    are_holes = len(lattice.places()) < 2 * features
+    are_holes = len(lattice.cave_places) < 2 * features
     return are_holes and len(lattice.places(Role.NO_CAVE)) >= max(FEWEST_SOUND, features / 8)
 
 
@@ -133,7 +145,8 @@ def _on_grid(anomalies: Anomalies, labels: xr.DataArray | None) -> xr.DataArray:
             "Labels must be a DataArray, so that their place is known. Wrap an array as in "
             "survey[LAYER].copy(data=labels), or use read_labels."
         )
-    grid, own = anomalies.grid, Grid.of(labels)
+    grid = anomalies.grid
+    own = Grid.of(labels)
     if own.crs and grid.crs and not warp.is_true_to_scale(own):
         # The survey was projected from these cells, so its labels follow it.
         return warp.resample(labels, grid, classes=True)
@@ -151,28 +164,34 @@ def _sample(roles: xr.Variable, scored: xr.Variable, seed: int) -> Cells:
         return (tiles.read(roles, window) + 1) * tiles.read(scored, window) - 1
 
     ground = tiles.deferred(of_scored, roles.shape, np.float32)
-    counts = np.sum(
-        tiles.scan(lambda _, b: [np.count_nonzero(b == role) for role in Role], ground), axis=0
+    by_tile = tiles.scan(
+        lambda _, block: [np.count_nonzero(block == role) for role in Role], ground
     )
-    caves, rest = counts[Role.CAVE], counts[: Role.CAVE].sum()
+    counts = np.sum(by_tile, axis=0)
+    caves = counts[Role.CAVE]
+    rest = counts[: Role.CAVE].sum()
     if caves == 0:
-        raise InputError(
-            "No labelled cave lies on surveyed ground, so there is nothing to learn from. "
-            "Check the labels against the layers' gaps and the mask."
-        )
+        raise InputError(NO_CAVE_SURVEYED)
     if rest == 0:
         raise InputError(
             "Every surveyed cell is labelled as cave, so there is nothing to tell it from. "
             "Check the outline and its buffer, or survey beyond the cave."
         )
-    cave = sample(ground, MOST_LABELLED, where=lambda b: b == Role.CAVE, seed=seed)
-    others = sample(ground, BACKGROUND, where=lambda b: (b >= 0) & (b < Role.CAVE), seed=seed + 1)
-    # These stand for the map's area; those labelled no_cave are drawn apart, as evidence.
-    others[2][others[2] == Role.NO_CAVE] = Role.BACKGROUND
-    parts = [(*cave, caves), (*others, rest)]
+
+    def draw(count: int, lowest: Role, highest: Role, offset: int, area: int) -> list[np.ndarray]:
+        def wanted(block: np.ndarray) -> np.ndarray:
+            return (block >= lowest) & (block <= highest)
+
+        rows, columns, codes = sample(ground, count, where=wanted, seed=seed + offset)
+        if lowest == Role.BACKGROUND:
+            # These stand for the map's area; those labelled no_cave are drawn apart, as evidence.
+            codes = _sound_as_background(codes)
+        return [rows, columns, codes.astype(np.uint8), np.full(rows.size, area / rows.size)]
+
+    parts = [
+        draw(MOST_LABELLED, Role.CAVE, Role.CAVE, offset=0, area=caves),
+        draw(BACKGROUND, Role.BACKGROUND, Role.NO_CAVE, offset=1, area=rest),
+    ]
     if counts[Role.NO_CAVE]:
-        sound = sample(ground, MOST_LABELLED, where=lambda b: b == Role.NO_CAVE, seed=seed + 2)
-        parts.append((*sound, 0))
-    rows, columns, codes = (np.concatenate([part[i] for part in parts]) for i in range(3))
-    area = np.concatenate([np.full(part[0].size, part[3] / part[0].size) for part in parts])
-    return Cells(rows, columns, codes.astype(np.uint8), area)
+        parts.append(draw(MOST_LABELLED, Role.NO_CAVE, Role.NO_CAVE, offset=2, area=0))
+    return Cells(*map(np.concatenate, zip(*parts, strict=True)))

@@ -76,9 +76,14 @@ class Lattice:
         return distance_transform_edt(~self.is_cave, sampling=self.spacing[::-1])
 
     @cached_property
+    def cave_places(self) -> list[float]:
+        """The :meth:`places` that are cave."""
+        return self.places(Role.CAVE)
+
+    @cached_property
     def half_width(self) -> float:
         """The cave's usual half-width in metres, and at least the spacing of the nodes."""
-        return max(float(np.median(self.places() or [0])), math.sqrt(math.prod(self.spacing)))
+        return max(float(np.median(self.cave_places or [0])), math.sqrt(math.prod(self.spacing)))
 
     @property
     def is_far(self) -> np.ndarray:
@@ -90,7 +95,7 @@ class Lattice:
         values = tiles.gather(layers, self.rows.ravel(), self.columns.ravel())
         return np.where(self.scored, values.reshape(-1, *self.rows.shape), np.nan)
 
-    def places(self, role: Role = Role.CAVE) -> list[float]:
+    def places(self, role: Role) -> list[float]:
         """Return the half-width, in metres, of each separate place that has a role: up to 100.
 
         A hole, an entrance or a chamber is one place however many cells it covers. A passage is

@@ -87,7 +87,6 @@ def best_degree(rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> in
     >>> [best_degree(rows, columns, ripple + 0.1 * (columns - 9.0) ** n) for n in (1, 2)]
     [1, 2]
     """
-
     if values.size < READINGS_A_TERM * 6:
         return 1
 

@@ -162,3 +162,30 @@ def test_a_plain_gallery_in_smooth_ground_scores_high_though_the_scan_takes_it_f
     survey = xr.Dataset({"sp": make_grid(sp, 5, 5)})
     model = train(survey, make_grid(np.where(gallery, 1, np.nan), 5, 5))
     assert np.median(predict(model, survey).caveness.to_numpy()[gallery]) > 0.5
+
+
+@pytest.fixture(scope="module")
+def without_a_share(tmp_path_factory):
+    """A model in which the labels show skill, and the scan leaves the network nothing to add."""
+    folder = tmp_path_factory.mktemp("without_a_share")
+    model = train(anomalies(folder, gravity=gravity([*KNOWN, UNKNOWN]), radar=noise(1)))
+    assert model.has_skill
+    return model.model_copy(update={"network_share": 0.0})
+
+
+def test_ground_where_only_idle_neurons_have_a_layer_gets_no_caveness(tmp_path, without_a_share):
+    values, lines = gravity([UNKNOWN])
+    site = anomalies(
+        tmp_path, None, gravity=(np.where(X > 60, values, np.nan), lines), radar=X + noise(1)
+    ).site
+    maps = predict(without_a_share, site.survey)
+    assert (np.isnan(maps.caveness.to_numpy()) == (X < 60)).all()
+
+
+def test_idle_neurons_refuse_no_survey(tmp_path, without_a_share):
+    values, lines = gravity([UNKNOWN])
+    rough = 100 * (values + 5 * gaussian_filter(noise(2), 1))
+    site = anomalies(tmp_path, None, gravity=(rough, lines), radar=100 * noise(1)).site
+    maps = predict(without_a_share, site.survey)
+    assert (maps.outside > 0.5).all()
+    assert maps.caveness.sel(x=WEST + UNKNOWN[0], y=NORTH - UNKNOWN[1]) > 0.5

@@ -73,14 +73,14 @@ def test_a_fault_that_the_cave_follows_or_a_strong_anomaly_is_no_copy(evidence):
 
 @given(st.floats(0, 9), st.integers(0, 39), st.integers(0, 49))
 def test_one_hole_is_one_place_whatever_its_buffer(radius, row, column):
-    assert len(draw(cave=discs(radius, (row, column))).lattice.places()) == 1
+    assert len(draw(cave=discs(radius, (row, column))).lattice.cave_places) == 1
 
 
 def test_separate_holes_are_counted_and_a_passage_counts_by_its_length():
     centres = [(8, 8), (8, 40), (30, 10), (32, 30), (20, 24)]
-    assert len(draw(cave=discs(3, *centres)).lattice.places()) == 5
+    assert len(draw(cave=discs(3, *centres)).lattice.cave_places) == 5
     # 56 m of winding passage, 5 to 6 m wide.
-    assert 8 <= len(draw().lattice.places()) <= 12
+    assert 8 <= len(draw().lattice.cave_places) <= 12
 
 
 @pytest.mark.parametrize("count", [1, 2, 3])

@@ -10,8 +10,8 @@ import xarray as xr
 
 from geokarst._core.errors import InputError
 from geokarst.classification.classifier import Classifier
-from geokarst.classification.joining import map_site
-from geokarst.classification.suiting import prepared
+from geokarst.classification.joint_maps import map_site
+from geokarst.classification.new_survey import processed_for
 from geokarst.geotiff import write_geotiff
 from geokarst.holdout.parts import Kind, Parts
 from geokarst.processing import Anomalies, process
@@ -81,7 +81,7 @@ def predict(
     ``detection_limit`` if gravity was scanned. The coordinate ``outside`` gives each of the
     neurons' layers' share of cells beyond all that training saw.
     """
-    return map_site(classifier, prepared(classifier, survey), uncertainty=uncertainty).maps
+    return map_site(classifier, processed_for(classifier, survey), uncertainty=uncertainty).maps
 
 
 def write_maps(

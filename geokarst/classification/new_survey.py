@@ -15,7 +15,7 @@ from geokarst.survey.site import Site
 SAMPLE = 2000
 
 
-def prepared(classifier: Classifier, survey: xr.Dataset | Site | Anomalies) -> Anomalies:
+def processed_for(classifier: Classifier, survey: xr.Dataset | Site | Anomalies) -> Anomalies:
     """Return a survey processed as the model's was."""
     if not isinstance(survey, Anomalies):
         survey = process(as_site(survey, model=classifier), lazy=True)
@@ -25,12 +25,11 @@ def prepared(classifier: Classifier, survey: xr.Dataset | Site | Anomalies) -> A
         used = survey.settings.get(name)
         if used and trained.derivation:
             trained = trained.but(derivation=trained.derivation.at_site_of(used.derivation))
-        steps = {"kind", "trend", "regional", "robust", "derivation", "use"} | (
-            {"cutoff", "kernel", "tolerance"} if trained.tolerance else set()
-        )
-        if not (
-            same_cells and used and all(getattr(used, s) == getattr(trained, s) for s in steps)
-        ):
+        steps = ["kind", "trend", "regional", "robust", "derivation", "use"]
+        if trained.tolerance:
+            steps += ["cutoff", "kernel", "tolerance"]
+        same_steps = used and all(getattr(used, step) == getattr(trained, step) for step in steps)
+        if not (same_cells and same_steps):
             raise InputError(
                 f"Layer {name!r} was not processed as the model's was. Pass the raw Dataset, or "
                 "open the site with open_site(recipe, model=classifier)."
@@ -44,7 +43,8 @@ def _refuse_other_levels(model: Model, anomalies: Anomalies) -> None:
     """Refuse the layers whose level reaches the neurons, and is far from that in training."""
     problems = []
     for variable in model.variables:
-        settings, span = anomalies.settings[variable.name], variable.maximum - variable.minimum
+        settings = anomalies.settings[variable.name]
+        span = variable.maximum - variable.minimum
         if variable.classes or settings.trend is not None or settings.derivation or not span:
             continue
         level = float(np.median(sample(anomalies.residuals[variable.name], SAMPLE)[2]))

@@ -11,8 +11,8 @@ from shapely import intersects_xy
 
 from geokarst._core.tiling import tiles
 from geokarst.classification.classifier import Classifier
-from geokarst.classification.grading import graded
-from geokarst.classification.joining import Mapped
+from geokarst.classification.joint_maps import Mapped
+from geokarst.classification.zone_grades import graded
 from geokarst.processing import Anomalies
 from geokarst.targets import GRADES, Target, find_targets, locate, ranked
 from geokarst.targets.placing import cells_at
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Found = TypeVar("Found", bound=Target)
 
 UNPROVEN = "The model that points here has no proven skill."
-THIN = "The layers that tell the most were not measured here."
+UNMEASURED = "The layers that tell the most were not measured here."
 UNLIKE = "It is clear by the usual signs of a void, though the known cave reads otherwise."
 LIKE = "It reads like the known cave."
 
@@ -33,19 +33,26 @@ LIKE = "It reads like the known cave."
 def list_targets(classifier: Classifier, anomalies: Anomalies, mapped: Mapped) -> list[Target]:
     """Return a site's targets, graded and ranked."""
     targets = _zones(classifier, anomalies, mapped)
-    if mapped.scan is not None and mapped.untaught is not None:
-        sources = _sources(mapped.scan, mapped.untaught)
+    if scans := mapped.scans:
+        sources = _sources(scans.taught, scans.untaught)
         if classifier.cave_z is not None:
-            sources = _set_against_known_cave(sources, mapped, anomalies)
+            sources = _set_against_known_cave(
+                sources, mapped.maps["caveness"], scans.bar, anomalies
+            )
         targets = locate(_merged(sources, targets), anomalies.site, maps=mapped.maps, status=False)
-    targets = ranked(_remarked(t, THIN) if t.thin_evidence else t for t in targets)
     numbers = itertools.count()
-    return [t if t.source is None else replace(t, source=next(numbers)) for t in targets]
+    listed = []
+    for target in ranked(targets):
+        if target.thin_evidence:
+            target = _remarked(target, UNMEASURED)
+        listed.append(target if target.source is None else replace(target, source=next(numbers)))
+    return listed
 
 
 def _zones(classifier: Classifier, anomalies: Anomalies, mapped: Mapped) -> list[Target]:
     """Return the highs of the map, if the neurons have a share in it and may know something."""
-    validation, cave = classifier.validation, classifier.known_cave
+    validation = classifier.validation
+    cave = classifier.known_cave
     if mapped.of_neurons is None or (validation and validation.verdict == "no skill"):
         return []
     inputs = without_regionals(anomalies, classifier.regionals)
@@ -79,12 +86,12 @@ def _sources(taught: "Scan", untaught: "Scan") -> "list[Source]":
 
 
 def _set_against_known_cave(
-    sources: "list[Source]", mapped: Mapped, anomalies: Anomalies
+    sources: "list[Source]", caveness: xr.DataArray, bar: float, anomalies: Anomalies
 ) -> "list[Source]":
     """Return sources with the joined map's peaks, and as possible if known cave scores no more."""
     amended = []
-    for source, peak in zip(sources, _at(mapped.maps["caveness"], sources, anomalies), strict=True):
-        if source.grade == "weak" and source.score >= mapped.bar:
+    for source, peak in zip(sources, _at(caveness, sources, anomalies), strict=True):
+        if source.grade == "weak" and source.score >= bar:
             source = _remarked(replace(source, grade="possible"), LIKE)
         amended.append(source if math.isnan(peak) else replace(source, peak=peak))
     return amended

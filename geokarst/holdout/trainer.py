@@ -22,7 +22,7 @@ USUAL_THRESHOLD = 5.0
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Learnt:
     """The neurons and the scan's weights that one set of cells taught."""
 
     model: neurons.Model | None
@@ -44,6 +44,9 @@ class Scores:
     z: np.ndarray | None
     network: np.ndarray | None
 
+    def __getitem__(self, chosen: np.ndarray) -> "Scores":
+        return Scores(*(None if part is None else part[chosen] for part in (self.z, self.network)))
+
     def caveness(self, share: float) -> np.ndarray:
         """Return the cells' caveness, with the network having a share where there are both."""
         from geokarst.scan.grades import caveness_of
@@ -55,11 +58,13 @@ class Scores:
         return of_scan if self.network is None else joined(of_scan, self.network, share)
 
 
-class Teacher:
-    """Teaches a model's parts from any of a training set's cells."""
+class Trainer:
+    """Trains a model's parts on any of a training set's cells."""
 
     def __init__(self, training: TrainingSet, parts: Parts, seed: int = 0) -> None:
-        self.training, self.parts, self.seed = training, parts, seed
+        self.training = training
+        self.parts = parts
+        self.seed = seed
         self._scans: dict[tuple, tuple[xr.DataArray, float]] = {}
 
     @cached_property
@@ -67,27 +72,36 @@ class Teacher:
         """Each scanned layer's own z at the training set's cells, positive for a high."""
         if self.parts.scan is None:
             return {}
-        maps, cells = self.parts.scan.layer_scores, self.training.cells
+        maps = self.parts.scan.layer_scores
+        cells = self.training.cells
         found = tiles.gather(list(maps.values()), cells.rows, cells.columns)
         return dict(zip(map(str, maps), found, strict=True))
 
-    def teach(self, taught: np.ndarray) -> Lesson:
+    def train(self, taught: np.ndarray) -> Learnt:
         """Return what the cells at some positions in the training set teach."""
-        model, table, is_cave = None, self.training.table, self.training.cells.is_cave
+        model = None
+        table = self.training.table
+        is_cave = self.training.cells.is_cave
         if kind := self.parts.neurons:
             model = neurons.train(subset(table, taught), is_cave[taught], kind=kind, seed=self.seed)
-        return Lesson(model, self.weights(taught))
+        return Learnt(model, self.weights(taught))
 
     def weights(self, taught: np.ndarray) -> dict[str, float] | None:
         """Return the scan's weights, moved from their defaults towards what known cave shows."""
-        scan, cells = self.parts.scan, self.training.cells
-        if scan is None or self.parts.kind == "scan":
-            return scan.weights if scan else None
+        scan = self.parts.scan
+        cells = self.training.cells
+        if scan is None:
+            return None
+        if self.parts.kind == "scan":
+            return scan.weights
         is_cave = cells.is_cave[taught]
-        places_a_cell = len(self.training.lattice.places()) / np.count_nonzero(cells.is_cave)
-        amplitudes, places = {}, {}
+        places_a_cell = len(self.training.lattice.cave_places) / np.count_nonzero(cells.is_cave)
+        amplitudes = {}
+        places = {}
         for name, z in self.layer_scores.items():
-            on_cave, elsewhere = (own[np.isfinite(own)] for own in _split(z[taught], is_cave))
+            z = z[taught]
+            on_cave = z[is_cave & np.isfinite(z)]
+            elsewhere = z[~is_cave & np.isfinite(z)]
             is_seen = on_cave.size and elsewhere.size
             amplitudes[name] = float(on_cave.mean() - elsewhere.mean()) if is_seen else 0.0
             places[name] = places_a_cell * on_cave.size
@@ -96,24 +110,25 @@ class Teacher:
         return taught_weights(scan.weights, amplitudes, places, stated)
 
     def score(
-        self, lesson: Lesson, rows: np.ndarray, columns: np.ndarray, table: neurons.Table
+        self, learnt: Learnt, rows: np.ndarray, columns: np.ndarray, table: neurons.Table
     ) -> Scores:
         """Return the parts' scores at cells whose inputs are in ``table``."""
-        z = self.scan_at(lesson, rows, columns) if self.parts.scan else None
-        if lesson.model is None:
+        z = self.scan_at(learnt, rows, columns) if self.parts.scan else None
+        if learnt.model is None:
             return Scores(z, None)
-        return Scores(z, np.nan_to_num(lesson.model.score(table), nan=lesson.model.neutral))
+        return Scores(z, np.nan_to_num(learnt.model.score(table), nan=learnt.model.neutral))
 
-    def scan_at(self, lesson: Lesson, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def scan_at(self, learnt: Learnt, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Return the scan's joint z at some cells, before any source is fitted.
 
         The best of many matches is above 0 on any ground. Ground that was not scanned takes the
         usual z, or else being scanned would count as evidence.
         """
         assert self.parts.scan is not None
-        key = tuple((lesson.weights or {}).values())
+        key = tuple((learnt.weights or {}).values())
         if key not in self._scans:
-            score, cells = self.parts.scan.score_with(lesson.weights), self.training.cells
+            score = self.parts.scan.score_with(learnt.weights)
+            cells = self.training.cells
             others = tiles.gather([score], cells.rows, cells.columns)[0][~cells.is_cave]
             others = others[np.isfinite(others)]
             self._scans[key] = score, float(np.median(others)) if others.size else 0.0
@@ -146,10 +161,12 @@ def taught_weights(
     >>> taught_weights(defaults, seen, dict.fromkeys(seen, 12), set())
     {'sp': 1.0, 'gamma': 0.2, 'em': 0.0}
     """
-    usual = max(0.5, float(np.mean([abs(amplitudes[n]) for n, sign in defaults.items() if sign])))
+    of_signed = [abs(amplitudes[name]) for name, sign in defaults.items() if sign]
+    usual = max(0.5, float(np.mean(of_signed)))
     weights = {}
     for name, sign in defaults.items():
-        amplitude, count = amplitudes[name], places[name]
+        amplitude = amplitudes[name]
+        count = places[name]
         is_convincing = abs(amplitude) * math.sqrt(count) >= CONVINCING and name not in stated
         if is_convincing and amplitude * sign <= 0:
             weights[name] = count * amplitude / (count + PRIOR_PLACES)
@@ -161,7 +178,3 @@ def taught_weights(
         name: math.copysign(max(round(abs(weight) / largest, 1), 0.1), weight) if weight else 0.0
         for name, weight in weights.items()
     }
-
-
-def _split(values: np.ndarray, is_cave: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return values[is_cave], values[~is_cave]

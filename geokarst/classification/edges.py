@@ -4,6 +4,7 @@ import numpy as np
 
 from geokarst._core.grid import Window
 from geokarst._core.numerics.convolution import correlate
+from geokarst._core.numerics.kernel import Kernel
 from geokarst.processing import Anomalies
 from geokarst.survey.settings import inputs_of
 from geokarst.training import TrainingSet
@@ -12,14 +13,20 @@ AROUND = 64
 """Rows and columns around known cave in which the usual fullness is measured."""
 
 
-def fullness(anomalies: Anomalies, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return which cells are scored, their support, and how full the widest filter is at each.
+def widest_filter(anomalies: Anomalies) -> Kernel | None:
+    """Return the filter that reaches furthest, of those on the model's layers."""
+    settings = anomalies.settings
+    kernels = [settings[name].filter_for(anomalies.grid.spacing) for name in inputs_of(settings)]
+    return max(filter(None, kernels), key=lambda kernel: kernel.reach, default=None)
+
+
+def fullness(
+    anomalies: Anomalies, kernel: Kernel | None, window: Window
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return which cells are scored, their support, and how full a filter is at each.
 
     Fullness is the filter's mean of the support around a cell, over the cell's own support.
     """
-    spacing = anomalies.grid.spacing
-    kernels = [anomalies.settings[n].filter_for(spacing) for n in inputs_of(anomalies.settings)]
-    kernel = max(filter(None, kernels), key=lambda kernel: kernel.reach, default=None)
     down, across = kernel.halo if kernel else (0, 0)
     rows, columns = window
     scored, support = anomalies.coverage(
@@ -34,13 +41,14 @@ def fullness(anomalies: Anomalies, window: Window) -> tuple[np.ndarray, np.ndarr
 
 def usual_fullness(training: TrainingSet) -> float:
     """Return the filter's median fullness where a model learns: 1 but on lines and corridors."""
-    cave, (height, width) = training.cells[training.cells.is_cave], training.anomalies.grid.shape
-    row, column = int(cave.rows[cave.rows.size // 2]), int(cave.columns[cave.rows.size // 2])
-    scored, _, full = fullness(
-        training.anomalies,
-        np.s_[
-            max(row - AROUND, 0) : min(row + AROUND, height),
-            max(column - AROUND, 0) : min(column + AROUND, width),
-        ],
-    )
+    anomalies = training.anomalies
+    cave = training.cells[training.cells.is_cave]
+    row = int(cave.rows[cave.rows.size // 2])
+    column = int(cave.columns[cave.rows.size // 2])
+    height, width = anomalies.grid.shape
+    window = np.s_[
+        max(row - AROUND, 0) : min(row + AROUND, height),
+        max(column - AROUND, 0) : min(column + AROUND, width),
+    ]
+    scored, _, full = fullness(anomalies, widest_filter(anomalies), window)
     return float(np.clip(np.median(full[scored]), 0.01, 1))

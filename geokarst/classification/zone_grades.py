@@ -46,9 +46,11 @@ class KnownCave(Schema):
     @classmethod
     def measure(cls, training: TrainingSet, model: Model) -> Self:
         """Summarise a model's scores on the cells that taught it."""
-        scores, cells = model.score(training.table), training.cells
+        scores = model.score(training.table)
+        cells = training.cells
         lower, median = np.nanquantile(scores[cells.is_cave], [0.25, 0.5]).tolist()
-        half_widths, cell = training.lattice.places(), min(training.lattice.spacing)
+        half_widths = training.lattice.cave_places
+        cell = min(training.lattice.spacing)
         width = 2 * float(np.median(half_widths or [0]))
         return cls(width=width if width > 1.5 * cell else 0, lower_quartile=lower, median=median)
 
@@ -70,8 +72,7 @@ def graded(
     """
     halfway = max(0.5, float(expit(logit(cave.median) / 2)))
     grades = []
-    for target, score, standing in zip(targets, scores, _standing(targets, anomalies), strict=True):
-        grade = standing
+    for target, score, grade in zip(targets, scores, _best_grades(targets, anomalies), strict=True):
         if not score >= halfway or target.thin_evidence:
             grade = "weak"
         elif grade == "clear" and (score < cave.lower_quartile or target.on_edge):
@@ -80,7 +81,7 @@ def graded(
     return grades
 
 
-def _standing(targets: Sequence[Target], anomalies: Anomalies) -> list[Grade]:
+def _best_grades(targets: Sequence[Target], anomalies: Anomalies) -> list[Grade]:
     """Return the best grade that each target's anomaly can have on this site."""
     from scipy.ndimage import binary_dilation
 
@@ -90,7 +91,8 @@ def _standing(targets: Sequence[Target], anomalies: Anomalies) -> list[Grade]:
     fields = [name for name in inputs_of(settings) if _sees_below(name, settings)]
     if not (fields and targets):
         return ["possible"] * len(targets)
-    signals, cave = [anomalies.signals[name] for name in fields], anomalies.site.cave
+    signals = [anomalies.signals[name] for name in fields]
+    cave = anomalies.site.cave
     grounds = np.array([overview(signal, side=GROUND_SIDE).to_numpy() for signal in signals])
     if cave is not None:
         on_cave = overview(cave.cells, side=GROUND_SIDE).to_numpy() > 0
@@ -98,14 +100,14 @@ def _standing(targets: Sequence[Target], anomalies: Anomalies) -> list[Grade]:
         grounds[:, binary_dilation(on_cave, iterations=1 + reach)] = np.nan
     measured = np.isfinite(grounds).any(axis=0).mean()
     values = tiles.gather(signals, *cells_at(anomalies.grid, targets))
-    speaks = [[name in target.layers_for for target in targets] for name in fields]
+    is_for = [[name in target.layers_for for target in targets] for name in fields]
     standard = Standard(trials_in(round(measured * anomalies.grid.size)))
 
     def grades_by(*, long_tails: bool) -> list[Grade]:
         z = [
             deviations(*layer, long_tails=long_tails) for layer in zip(values, grounds, strict=True)
         ]
-        strongest = np.sort(np.where(speaks, z, 0), axis=0)[::-1]
+        strongest = np.sort(np.where(is_for, z, 0), axis=0)[::-1]
         joint = (strongest.cumsum(axis=0).T / np.sqrt(1 + np.arange(len(fields)))).max(axis=1)
         peers = sorted(joint[[target.status != "known" for target in targets]], reverse=True)
         # The list is cut short, and what was cut would have been much like its end.
@@ -141,7 +143,8 @@ def deviations(values: np.ndarray, ground: np.ndarray, *, long_tails: bool = Fal
     >>> deviations(np.exp([4.0]), np.exp(ground), long_tails=True).round().tolist()
     [4.0]
     """
-    ground, z = ground[np.isfinite(ground)], np.zeros(values.size)
+    ground = ground[np.isfinite(ground)]
+    z = np.zeros(values.size)
     if not ground.size:
         return z
     middle = np.median(ground)
@@ -160,6 +163,6 @@ def deviations(values: np.ndarray, ground: np.ndarray, *, long_tails: bool = Fal
 
 def _sees_below(name: str, settings: Settings) -> bool:
     """Return whether a layer is more than a map of the surface or of the geology."""
-    sources = [n for n in ancestry(settings, [name]) if not settings[n].derivation]
-    methods = [method_of(n, settings) for n in sources if settings[n].kind == "field"]
+    sources = [own for own in ancestry(settings, [name]) if not settings[own].derivation]
+    methods = [method_of(own, settings) for own in sources if settings[own].kind == "field"]
     return any(method is None or not METHODS[method].supports for method in methods)

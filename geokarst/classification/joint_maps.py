@@ -1,8 +1,8 @@
 """One set of maps from the scan and the neurons."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import xarray as xr
@@ -13,7 +13,7 @@ from geokarst._core.tiling import tiles
 from geokarst._core.tiling.scratch import keep_all
 from geokarst._core.tiling.workspace import locally
 from geokarst.classification.classifier import Classifier
-from geokarst.classification.scoring import MAPS, as_maps, neuron_maps
+from geokarst.classification.neuron_maps import as_maps, map_types, neuron_maps, shares_outside
 from geokarst.holdout.parts import joined
 from geokarst.processing import Anomalies
 
@@ -27,6 +27,35 @@ LEAST_BAR = 0.65
 
 
 @dataclass(frozen=True)
+class Scans:
+    """A site's scan under a model's weights, and under the default ones.
+
+    Attributes
+    ----------
+    bar
+        The taught scan's score at which caveness is 0.5: its threshold, or less if known cave is.
+    """
+
+    taught: "Scan"
+    untaught: "Scan"
+    bar: float
+
+    @classmethod
+    def search(cls, classifier: Classifier, prepared: "Prepared") -> Self:
+        """Search a site once, or twice if the labels changed the weights."""
+        untaught = prepared.search()
+        weights = {
+            name: (classifier.scan or {}).get(name, usual)
+            for name, usual in untaught.weights.items()
+        }
+        taught = untaught if weights == untaught.weights else prepared.search(weights)
+        bar = taught.threshold
+        if classifier.cave_z is not None:
+            bar = float(np.clip(classifier.cave_z, LEAST_BAR * bar, bar))
+        return cls(taught, untaught, bar)
+
+
+@dataclass(frozen=True)
 class Mapped:
     """A site's maps, and the parts that they were joined from.
 
@@ -34,17 +63,11 @@ class Mapped:
     ----------
     of_neurons
         The neurons' own maps, if they have a share.
-    scan, untaught
-        The scan under the model's weights, and under the default ones.
-    bar
-        The scan's score at which its caveness is 0.5: its threshold, or less if known cave is.
     """
 
     maps: xr.Dataset
     of_neurons: xr.Dataset | None = None
-    scan: "Scan | None" = None
-    untaught: "Scan | None" = None
-    bar: float = math.inf
+    scans: Scans | None = None
 
 
 def map_site(
@@ -61,72 +84,70 @@ def map_site(
     prepared
         The survey's scan, if its noise has been learnt already.
     """
-    model, share, of_neurons = classifier.model, classifier.network_share, None
-    if model is not None:
-        of_neurons = neuron_maps(
-            classifier, model, anomalies, uncertainty=uncertainty and share > 0
-        )
+    of_neurons = None
+    if classifier.model is not None and classifier.network_share:
+        of_neurons = neuron_maps(classifier, classifier.model, anomalies, uncertainty=uncertainty)
         if classifier.scan is None:
             return Mapped(of_neurons, of_neurons)
-    prepared = prepared or scan.prepare(anomalies.site)
-    taught = untaught = prepared.search()
-    if (weights := untaught.weights | (classifier.scan or {})) != untaught.weights:
-        taught = prepared.search(weights)
-    bar = taught.threshold
-    if classifier.cave_z is not None:
-        bar = float(np.clip(classifier.cave_z, LEAST_BAR * bar, bar))
-    parts = Mapped(xr.Dataset(), of_neurons if share else None, taught, untaught, bar)
-    maps = _joined_maps(classifier, anomalies, parts, list(MAPS)[: 4 if uncertainty else 2])
-    if uncertainty and untaught.detection_limit is not None:
-        # Whatever is clear without labels stays so, and so the limit without them holds.
-        limit = untaught.detection_limit
+    scans = Scans.search(classifier, prepared or scan.prepare(anomalies.site))
+    maps = _joint_maps(classifier, anomalies, scans, of_neurons, uncertainty)
+    # Whatever is clear without labels stays so, and so the limit without them holds.
+    limit = scans.untaught.detection_limit
+    if uncertainty and limit is not None:
         maps["detection_limit"] = tiles.relabel(limit.variable, maps["caveness"])
         maps["detection_limit"].attrs = limit.attrs
-    outside = of_neurons["outside"] if of_neurons else xr.DataArray([], {"layer": []}, "layer")
-    return replace(parts, maps=maps.assign_coords(outside=outside))
+    outside = of_neurons["outside"] if of_neurons else shares_outside(classifier, anomalies)
+    return Mapped(maps.assign_coords(outside=outside), of_neurons, scans)
 
 
-def _joined_maps(
-    classifier: Classifier, anomalies: Anomalies, parts: Mapped, names: list[str]
+def _joint_maps(
+    classifier: Classifier,
+    anomalies: Anomalies,
+    scans: Scans,
+    of_neurons: xr.Dataset | None,
+    uncertainty: bool,
 ) -> xr.Dataset:
-    taught, untaught, of_neurons = parts.scan, parts.untaught, parts.of_neurons
-    assert taught is not None
-    assert untaught is not None
-    share, noise = classifier.network_share, taught.prepared.noise if names[2:] else {}
+    taught = scans.taught
+    share = classifier.network_share
+    noise = taught.prepared.noise if uncertainty else {}
     neutral = classifier.model.neutral if classifier.model else math.nan
 
     def join(window: Window) -> list[np.ndarray]:
+        def of_network(name: str, missing: float = 0) -> np.ndarray:
+            if of_neurons is None:
+                return np.zeros(1, np.float32)
+            return np.nan_to_num(tiles.read(of_neurons[name], window), nan=missing)
+
+        def caveness_of(z: np.ndarray, network: np.ndarray) -> np.ndarray:
+            of_scan = taught.caveness_of(z * (taught.threshold / scans.bar))
+            return joined(of_scan, network, share) if share else of_scan
+
         z = tiles.read(taught.score, window)
-        scored, support = anomalies.coverage(window)
         scanned = np.isfinite(z)
-        unscored = ~(scored if classifier.has_skill and classifier.model else scanned)
         z = np.nan_to_num(z)
-        network = [tiles.read(grid, window) for grid in (of_neurons or {}).values()]
-
-        def caveness_at(step: float, spread: np.ndarray | float = 0) -> np.ndarray:
-            caveness = taught.caveness_of((z + step * spread) * (taught.threshold / parts.bar))
-            if not network:
-                return caveness
-            own = np.nan_to_num(network[0], nan=neutral)
-            return joined(caveness, own + step * np.nan_to_num(network[2]) if step else own, share)
-
-        caveness = caveness_at(0)
+        network = of_network("caveness", neutral)
+        caveness = caveness_of(z, network)
         if classifier.cave_z is not None:
             # Labels never erase a clear void.
-            alone = tiles.read(untaught.caveness, window)
+            alone = tiles.read(scans.untaught.caveness, window)
             caveness = np.where(alone >= CLEAR, np.maximum(caveness, alone), caveness)
         maps = [caveness]
-        if names[2:]:
-            spread, evidence = _spread_of_z(taught, noise, anomalies, window)
+        if uncertainty:
+            z_spread, evidence = _spread_of_z(taught, noise, anomalies, window)
+            spread = of_network("uncertainty")
+            highest = caveness_of(z + z_spread, network + spread)
+            lowest = caveness_of(z - z_spread, network - spread)
             evidence *= (1 - share) * scanned
-            evidence += share * np.nan_to_num(network[3]) if network else 0
-            maps += [(caveness_at(1, spread) - caveness_at(-1, spread)) / 2, evidence]
-        caveness, *rest = (np.where(unscored, np.nan, grid) for grid in maps)
+            evidence += share * of_network("evidence")
+            maps += [(highest - lowest) / 2, evidence]
+        surveyed, support = anomalies.coverage(window)
+        scored = surveyed if share else scanned
+        caveness, *rest = (np.where(scored, grid, np.nan) for grid in maps)
         return [caveness, support, *rest]
 
     with locally():
-        grids = keep_all(join, anomalies.grid.shape, [MAPS[name][0] for name in names])
-    return as_maps(dict(zip(names, grids, strict=True)), anomalies)
+        grids = keep_all(join, anomalies.grid.shape, map_types(uncertainty=uncertainty))
+    return as_maps(grids, anomalies)
 
 
 def _spread_of_z(
