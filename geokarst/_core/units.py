@@ -12,6 +12,7 @@ _LENGTHS = {
     r"m(m|illimet(er|re)s?)": 0.001,
     r"k(m|ilomet(er|re)s?)": 1000.0,
     r"(us ?(survey )?|survey )(ft|foot|feet)|(ft|foot|feet) ?us": 1200 / 3937,
+    r"y(ds?|ards?)": 0.9144,
     r"(international )?(ft|foot|feet)": FOOT,
 }
 
@@ -21,8 +22,8 @@ def metres_in(units: str) -> float | None:
 
     Examples
     --------
-    >>> metres_in("Feet"), metres_in("m a.s.l."), metres_in("mV"), metres_in("m/s")
-    (0.3048, 1.0, None, None)
+    >>> [metres_in(units) for units in ("Feet", "yd", "m a.s.l.", "mV", "m/s")]
+    [0.3048, 0.9144, 1.0, None, None]
     """
     words = re.sub(r"[_-]", " ", units.strip().lower())
     for spelling, metres in _LENGTHS.items():

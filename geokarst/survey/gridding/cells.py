@@ -75,12 +75,10 @@ def grid_stations(stations: Readings, *, classes: bool = False, errors: bool = F
         "strays": "; ".join(f"{x:.9g} {y:.9g}" for x, y in strays),
     }
     layer = grid.wrap(values, attrs={key: text for key, text in attrs.items() if text})
-    gridded = Gridded(layer, stations, spacing, method, strays)
-    if math.isnan(usual_error):
-        return gridded
-    return replace(
-        gridded, errors=grid.wrap(own_errors[0] if own_errors else 0 * values + usual_error)
-    )
+    error_layer = None
+    if not math.isnan(usual_error):
+        error_layer = grid.wrap(own_errors[0] if own_errors else 0 * values + usual_error)
+    return Gridded(layer, stations, spacing, method, strays, error_layer)
 
 
 def footprint(stations: Readings) -> Grid:

@@ -54,6 +54,8 @@ def merge(
     order = by_place(x, y, value)
     x, y, value = x[order], y[order], value[order]
     moved = np.r_[True, (np.diff(x) != 0) | (np.diff(y) != 0)]
+    if moved.all():
+        return x, y, value, None
     first = np.flatnonzero(moved)
     place = np.cumsum(moved) - 1
     if classes:
@@ -85,9 +87,7 @@ def by_place(x: np.ndarray, y: np.ndarray, value: np.ndarray) -> np.ndarray:
     return order
 
 
-def _compare(spread: np.ndarray, size: np.ndarray) -> Repeats | None:
-    if spread.size == 0:
-        return None
+def _compare(spread: np.ndarray, size: np.ndarray) -> Repeats:
     relative = spread / np.where(size > 0, size, 1)
     return Repeats(
         stations=spread.size,

@@ -102,7 +102,9 @@ class _Surface:
         steps = np.indices((3, 3)).reshape(2, -1).T - 1
         cells = (np.rint(places).astype(int)[:, None] + steps).reshape(-1, 2)
         cells = cells[((cells >= 0) & (cells < block.shape)).all(axis=1)]
-        cells = cells[np.isnan(block[*cells.T])]
+        is_beside = np.zeros(block.shape, bool)
+        is_beside[*cells.T] = True
+        cells = np.argwhere(is_beside & np.isnan(block))
         distance, nearest = KDTree(places).query(cells)
         # The rim always covers a station's own cell, and makes a traverse three cells wide.
         close = distance <= (1.5 if self.spacing.is_traverse else 0.75)

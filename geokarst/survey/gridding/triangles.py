@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from geokarst._core.tiling.workspace import parallel_map
 from geokarst.survey.gridding.delaunay import triangulate
 from geokarst.survey.gridding.lattice import patches_of
 
@@ -58,8 +59,9 @@ def _spacing(points: np.ndarray) -> Spacing:
     patches = patches_of(points)
     # The second neighbour is still a whole step away where stations come in close pairs.
     rank = 2 if len(points) > 4 else 1
-    along = float(np.median([KDTree(patch).query(patch, [rank + 1])[0] for patch in patches]))
-    area, side, radius = np.hstack([_shapes(patch) for patch in patches])
+    steps = parallel_map(lambda patch: KDTree(patch).query(patch, [rank + 1])[0], patches)
+    along = float(np.median(steps))
+    area, side, radius = np.hstack(parallel_map(_shapes, patches))
     if area.size:
         # A triangle between two lines has two sides that span the gap. These weights keep both
         # the many slivers inside a line and the few triangles across a void from deciding.

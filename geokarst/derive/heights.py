@@ -1,3 +1,0 @@
-"""Moved to the core."""
-
-from geokarst._core.heights import height_units as height_units
