@@ -7,6 +7,7 @@ transform sit in a ``spatial_ref`` coordinate, where rioxarray's ``.rio`` finds 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -48,14 +49,14 @@ class Grid:
             )
         reference = _reference(data)
         stored = [abs(float(term)) for term in reference.get("GeoTransform", "nan " * 6).split()]
-        x, y = (np.asarray(data.coords[axis], dtype=float) for axis in "xy")
+        x, y = centres_of(data)
         dx, dy = _step(x, stored[1], "x"), _step(y, stored[5], "y")
         if math.isnan(dx) and math.isnan(dy):
             raise InputError("a grid of one cell has no spacing. Use a larger grid.")
         if math.isnan(dx) or math.isnan(dy):
             dx = dy = float(np.fmax(dx, dy))
         wkt = reference.get("crs_wkt")
-        crs = CRS.from_wkt(wkt) if wkt else None
+        crs = _crs_from(wkt) if wkt else None
         return cls(float(x.min()) - dx / 2, float(y.max()) + dy / 2, dx, dy, (y.size, x.size), crs)
 
     @property
@@ -123,13 +124,19 @@ class Grid:
         return xr.DataArray(values, coords, ("y", "x"), name, dict(attrs or {}))
 
 
+def centres_of(data: xr.DataArray | xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """Return the x of each column and the y of each row, in the order that ``data`` has them."""
+    coordinates = data.coords.variables
+    return np.asarray(coordinates["x"], float), np.asarray(coordinates["y"], float)
+
+
 def north_up(layer: xr.DataArray) -> xr.DataArray:
     """Return a user's grid as the steps expect it: one band of plain values, north-up."""
     Grid.of(layer)
     extra = [dim for dim in layer.dims if dim not in ("x", "y")]
     if several := [dim for dim in extra if layer.sizes[dim] != 1]:
         raise InputError(f"it has several values a cell. Select one along {several[0]!r}.")
-    layer = _turned(layer.squeeze(extra, drop=True), layer).transpose("y", "x")
+    layer = _turned(layer.squeeze(extra, drop=True) if extra else layer, layer).transpose("y", "x")
     if not {"_FillValue", "missing_value", "scale_factor", "add_offset"} & set(layer.attrs):
         return layer
     # By default, rioxarray opens a file with its nodata and scale in the attrs but not applied.
@@ -144,9 +151,9 @@ def arranged_like(result: xr.DataArray, like: xr.DataArray | xr.Dataset) -> xr.D
 
 
 def _turned(layer: xr.DataArray, like: xr.DataArray | xr.Dataset) -> xr.DataArray:
-    x, y = like.coords["x"].to_numpy(), like.coords["y"].to_numpy()
+    x, y = centres_of(like)
     backwards = [axis for axis, wrong in [("x", x[0] > x[-1]), ("y", y[0] < y[-1])] if wrong]
-    return layer.isel({axis: slice(None, None, -1) for axis in backwards})
+    return layer.isel(dict.fromkeys(backwards, slice(None, None, -1)))
 
 
 def overlaps(parts: Sequence[Window], window: Window) -> Iterator[tuple[int, Window]]:
@@ -191,9 +198,12 @@ def describe_bounds(bounds: Bounds) -> str:
 
 
 def _reference(data: xr.DataArray | xr.Dataset) -> Mapping[Any, Any]:
-    variables = data.variables if isinstance(data, xr.Dataset) else data.coords
+    variables = data.variables if isinstance(data, xr.Dataset) else data.coords.variables
     found = (v.attrs for v in variables.values() if {"crs_wkt", "GeoTransform"} & set(v.attrs))
     return next(found, {})
+
+
+_crs_from = lru_cache(maxsize=32)(CRS.from_wkt)
 
 
 def _step(centres: np.ndarray, stored: float, axis: str) -> float:

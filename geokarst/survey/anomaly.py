@@ -8,6 +8,7 @@ import xarray as xr
 
 from geokarst import signal
 from geokarst._core.errors import InputError
+from geokarst._core.grid import centres_of
 from geokarst._core.limits import MAX_CLASSES
 from geokarst._core.numerics.polynomial import fit_surface
 from geokarst._core.tiling import tiles
@@ -80,7 +81,8 @@ def prepare(
         raise InputError("it has no readings on the survey's grid. Check the file, or remove it.")
     surface = fit_surface(layer, degree=settings.trend or 0, robust=settings.robust)
     anomaly = surface.subtract_from(layer)
-    span = np.ptp(values - surface(layer["x"].to_numpy()[columns], layer["y"].to_numpy()[rows]))
+    x, y = centres_of(layer)
+    span = np.ptp(values - surface(x[columns], y[rows]))
     keeps_level = settings.trend is None and settings.regional is None
     if settings.cutoff == "auto":
         settings = settings.but(cutoff=signal.default_cutoff(layer))

@@ -7,7 +7,7 @@ import xarray as xr
 from numpy.polynomial.polynomial import polyval2d, polyvander
 
 from geokarst._core.errors import InputError
-from geokarst._core.grid import Grid, Window
+from geokarst._core.grid import Grid, Window, centres_of
 from geokarst._core.numerics.loops import compiled_when_busy
 from geokarst._core.numerics.robust import robust_fit, solve_normal
 from geokarst._core.tiling import tiles
@@ -34,7 +34,7 @@ class Surface:
 
     def subtract_from(self, layer: xr.DataArray) -> xr.DataArray:
         """Return ``layer`` minus the surface."""
-        u, v = self._local(*_axes(layer))
+        u, v = self._local(*centres_of(layer))
         degree = len(self.coefficients) - 1
         along_rows = np.zeros((v.size, MAX_DEGREE + 1))
         along_rows[:, : degree + 1] = np.einsum(
@@ -61,7 +61,7 @@ def fit_surface(layer: xr.DataArray, *, degree: int = 1, robust: bool = False) -
     if isinstance(degree, bool) or degree not in range(MAX_DEGREE + 1):
         raise InputError(f"a trend's degree must be 0, 1, 2 or 3, not {degree!r}.")
     grid = Grid.of(layer)
-    x, y = _axes(layer)
+    x, y = centres_of(layer)
     spans = [x, y]
     if robust or degree > 1:
         rows, columns, values = sample(layer)
@@ -86,10 +86,6 @@ def fit_surface(layer: xr.DataArray, *, degree: int = 1, robust: bool = False) -
     gram = of_cells[a[:, None] + a, b[:, None] + b]
     frame.coefficients[a, b] = solve_normal(gram, of_values[a, b])
     return frame
-
-
-def _axes(layer: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
-    return np.asarray(layer.coords["x"], float), np.asarray(layer.coords["y"], float)
 
 
 @compiled_when_busy(steps=lambda block, powers: block.size * powers.shape[1])
