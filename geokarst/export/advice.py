@@ -8,9 +8,9 @@ import xarray as xr
 from geokarst._core.grid import Grid
 from geokarst.export.scene import Scene
 from geokarst.export.wording import figure
-from geokarst.plot.colours import THIN
 from geokarst.plot.overlays import values_at
 from geokarst.targets import Target
+from geokarst.targets.table import THIN
 
 POOR = 1.25
 """A detection limit of this many times the site's median radius misses twice the volume."""

@@ -14,9 +14,10 @@ import xarray as xr
 from geokarst._core.grid import Grid
 from geokarst.export.outcome import Outcome
 from geokarst.export.rasters import Raster, list_rasters
-from geokarst.plot.colours import CAVENESS, DIVERGING, THIN, Classes, Colours, Ramp
+from geokarst.plot.colours import CAVENESS, DIVERGING, Classes, Colours, Ramp
 from geokarst.plot.maps import SIDE, colours_for, view_of
 from geokarst.survey.settings import sources_of
+from geokarst.targets.table import THIN
 
 Palette = Literal[
     "anomaly",

@@ -24,11 +24,11 @@ from geokarst.export.readings import rejected_in
 from geokarst.export.record import MUCH_OUTSIDE, RunRecord
 from geokarst.export.route import Route
 from geokarst.export.scene import Scene
-from geokarst.plot.colours import THIN
 from geokarst.plot.overlays import NUMBERED
 from geokarst.survey.settings import inputs_of, method_of, sources_of
 from geokarst.targets import Target
 from geokarst.targets.drilling import Drilling
+from geokarst.targets.table import THIN
 
 FIRST_PAGE = 10
 """Targets that fit on the first page."""

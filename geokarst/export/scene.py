@@ -11,12 +11,12 @@ import xarray as xr
 from geokarst._core.grid import Grid, metres_per_unit
 from geokarst.export.palettes import Picture
 from geokarst.export.route import Route, find_route
-from geokarst.plot.colours import THIN
 from geokarst.plot.maps import view_of
 from geokarst.plot.overlays import values_at
 from geokarst.survey.settings import deciding, sources_of
 from geokarst.survey.site import Site
 from geokarst.targets import Target
+from geokarst.targets.table import THIN
 
 ROUTE_POINTS = 20_000
 """As many stations or cells as it takes to find a corridor's centreline."""

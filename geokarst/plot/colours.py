@@ -145,5 +145,3 @@ class Classes:
 Colours = Ramp | Classes
 
 CAVENESS = Ramp("caveness", 0.0, 1.0)
-THIN = 0.5
-"""Ground where less than this share of the evidence was measured is marked on the map."""

@@ -13,13 +13,12 @@ from matplotlib.patheffects import withStroke
 
 from geokarst._core.grid import Grid, north_up
 from geokarst._core.tiling import tiles
-from geokarst.plot.colours import DRILL, HOLES, KNOWN, NEW, THIN, VEIL, WEAK
+from geokarst.plot.colours import DRILL, HOLES, KNOWN, NEW, VEIL, WEAK
 from geokarst.plot.text import SMALL, TEXT, clear_offsets, fitted, inches
+from geokarst.targets.table import THIN, Target
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from geokarst.targets import Target
 
 CONTOUR_SIDE = 200
 BUSIEST = 7
@@ -38,13 +37,13 @@ _PATTERNS: dict[str, Pattern] = {"clear": "solid", "possible": "dashed", "weak":
 _HALO = [withStroke(linewidth=2.2, foreground="white")]
 
 
-def drawn(targets: "Sequence[Target]", most: int | None = NUMBERED) -> "list[Target]":
+def drawn(targets: Sequence[Target], most: int | None = NUMBERED) -> list[Target]:
     """Return the targets that a map shows: the best, of which only a few are weak."""
     weak = [target for target in targets if target.grade == "weak"]
     return [*(target for target in targets if target.grade != "weak"), *weak[:MOST_WEAK]][:most]
 
 
-def look_of(target: "Target") -> tuple[str, Pattern]:
+def look_of(target: Target) -> tuple[str, Pattern]:
     """Return the colour and the pattern of a target's outline."""
     pattern = _PATTERNS[target.grade]
     if target.grade == "weak":
@@ -52,7 +51,7 @@ def look_of(target: "Target") -> tuple[str, Pattern]:
     return KNOWN if target.status == "known" else NEW, pattern
 
 
-def caption(target: "Target") -> str:
+def caption(target: Target) -> str:
     """Return a target's rank, with its depth unless it is weak."""
     if target.depth_m is None or target.grade == "weak":
         return str(target.rank)
@@ -133,7 +132,7 @@ def draw_shapes(
         ax.plot(x, y, "o", color=colour, markersize=size, zorder=3.5, gid=gid, **look)
 
 
-def draw_targets(ax: Axes, targets: "Sequence[Target]") -> None:
+def draw_targets(ax: Axes, targets: Sequence[Target]) -> None:
     """Outline the best targets by grade and number them, and mark every place to drill."""
     offered = [(target.x, target.y) for target in targets if target.worth_drilling]
     targets = drawn(targets)

@@ -124,7 +124,7 @@ def _columns(
     from geokarst._core.readings import in_crs
     from geokarst.survey.gridding.cells import grid_stations
     from geokarst.survey.gridding.merging import merge_readings
-    from geokarst.survey.readers.table_readings import TableKeys, given_crs, table_readings
+    from geokarst.survey.readers.table_readings import given_crs, table_readings
     from geokarst.survey.readers.tabular import columns, tables
     from geokarst.survey.readers.tabular.names import split_units
 
@@ -135,7 +135,7 @@ def _columns(
         if value or not chosen:
             chosen = [columns.find_value(table, axes, value, None)]
         for column in chosen:
-            readings = table_readings(table, TableKeys(x=x, y=y, value=column))
+            readings = table_readings(table, {"x": x, "y": y, "value": column})
             readings = given_crs(readings, readings.attrs["crs"] or crs)
             gridded = grid_stations(merge_readings(readings))
             stations = in_crs(gridded.stations, Grid.of(gridded.layer).crs)

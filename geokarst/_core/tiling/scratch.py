@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import chain
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -90,7 +91,8 @@ class _TileFolder:
         result = np.empty((rows.stop - rows.start, columns.stop - columns.start), self.dtype)
         for top in range(rows.start // height * height, rows.stop, height):
             for left in range(columns.start // width * width, columns.stop, width):
-                stored = np.memmap(self.folder / f"{top}_{left}", self.dtype, "r")
+                with (self.folder / f"{top}_{left}").open("rb") as file:
+                    stored = np.frombuffer(mmap(file.fileno(), 0, access=ACCESS_READ), self.dtype)
                 part = stored.reshape(-1, min(width, self.columns - left))[
                     max(rows.start - top, 0) : rows.stop - top,
                     max(columns.start - left, 0) : columns.stop - left,

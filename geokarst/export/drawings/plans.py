@@ -25,7 +25,7 @@ from geokarst.export.front_matter import data_address
 from geokarst.export.palettes import Picture
 from geokarst.export.route import Route
 from geokarst.export.scene import Scene
-from geokarst.plot.colours import HOLES, THIN, VEIL, Colours, Ramp
+from geokarst.plot.colours import HOLES, VEIL, Colours, Ramp
 from geokarst.plot.overlays import (
     MOST_STATIONS,
     NAMED_HOLES,
@@ -36,6 +36,7 @@ from geokarst.plot.overlays import (
 )
 from geokarst.plot.text import SMALL, clear_offsets, fitted
 from geokarst.targets import Target
+from geokarst.targets.table import THIN
 
 NO_DATA = "#dcdcdc"
 CROSS = "M-1.3-4h2.6v2.7h2.7v2.6h-2.7v2.7h-2.6v-2.7h-2.7v-2.6h2.7z"
