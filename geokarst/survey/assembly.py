@@ -16,6 +16,7 @@ from geokarst._core.tiling.summary import summarise
 from geokarst.derive.rules import Derivation, order
 from geokarst.survey.anomaly import prepare
 from geokarst.survey.audit import Audit, LayerAudit, describe_grid
+from geokarst.survey.conversion import in_units_of
 from geokarst.survey.gridding import warp
 from geokarst.survey.gridding.alignment import common_grid, grown, natural
 from geokarst.survey.settings import (
@@ -47,6 +48,8 @@ def assemble(
     model
         Prepare the layers as this model's were, and refuse those that do not suit it.
     """
+    if model:
+        origins, stated = in_units_of(model.layers, origins, stated, audit)
     wanted = model.settings_for(stated) if model else stated
     if audit.problems:
         wanted = {name: wanted[name] for name in origins}

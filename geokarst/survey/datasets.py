@@ -16,6 +16,7 @@ from geokarst._core.tiling.scratch import keep
 from geokarst.derive.rules import Derivation, order
 from geokarst.survey.assembly import aligned, assemble
 from geokarst.survey.audit import Audit, LayerAudit
+from geokarst.survey.conversion import readings_in
 from geokarst.survey.gridding.alignment import common_grid, natural, same_spacing
 from geokarst.survey.readers.dummies import blank, find_dummies
 from geokarst.survey.settings import LayerSettings, Settings, derivations_of, inputs_of
@@ -65,7 +66,8 @@ def as_site(
     if not site.grid.matches(survey.grid):
         return site
     for name in set(site.readings) & set(survey.readings):
-        _refuse_edited_readings(name, survey.readings[name], site.readings[name])
+        held = readings_in(survey.readings[name], stated[name].units, site.settings[name].units)
+        _refuse_edited_readings(name, held, site.readings[name])
     known = {key: getattr(survey, key) for key in KNOWN}
     return replace(site, **known)
 
