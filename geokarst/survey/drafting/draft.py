@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rasterio.crs import CRS
 
-from geokarst._core.errors import InputError, about
+from geokarst._core.errors import InputError, about, listed
 from geokarst._core.files import replacing
 from geokarst._core.grid import Grid
 from geokarst._core.methods import METHODS
@@ -103,7 +103,7 @@ def _write_crs(page: Page, grid: Grid, shared: tuple[CRS, str] | None) -> None:
 def _write_layer(page: Page, found: Inventory, layer: Candidate, *, keep_heights: bool) -> None:
     page.gap()
     path = _path_of(found, layer.files)
-    subject = path if isinstance(path, str) else f"{path[0]} and {len(path) - 1} more"
+    subject = path if isinstance(path, str) else listed(path, 1, quoted=False)
     subject += f" ({layer.part})" if layer.part else ""
     if layer.left_out:
         page.guess(f"{subject} is left out: {layer.left_out}")

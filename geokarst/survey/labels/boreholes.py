@@ -8,13 +8,13 @@ import pandas as pd
 import shapely
 from rasterio.crs import CRS
 
-from geokarst._core.errors import InputError, about
+from geokarst._core.errors import InputError, about, listed
 from geokarst._core.grid import Grid, metres_per_unit
 from geokarst._core.methods import words_of
 from geokarst._core.units import FOOT
 from geokarst.survey.labels import placing, results
 from geokarst.survey.labels.depths import depth_named, read_depths
-from geokarst.survey.labels.results import SOUND, VOID, Wording, listed
+from geokarst.survey.labels.results import SOUND, VOID, Wording
 from geokarst.survey.pegs import Pegs
 from geokarst.survey.readers.features import Features
 from geokarst.survey.readers.tabular import names, tables

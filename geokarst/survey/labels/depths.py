@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from geokarst._core.errors import InputError
+from geokarst._core.errors import InputError, listed
 from geokarst._core.methods import words_of
 from geokarst._core.units import is_length, metres_in
-from geokarst.survey.labels.results import CAVITY, listed
+from geokarst.survey.labels.results import CAVITY
 from geokarst.survey.readers.dummies import WELL_KNOWN
 from geokarst.survey.readers.tabular.names import split_units
 from geokarst.survey.readers.tabular.tables import Table

@@ -12,14 +12,14 @@ import shapely
 import xarray as xr
 
 from geokarst._core.crs import parse_crs
-from geokarst._core.errors import about
+from geokarst._core.errors import about, listed
 from geokarst._core.grid import Grid
 from geokarst._core.tiling import tiles
 from geokarst.survey.audit import Audit
 from geokarst.survey.labels.boreholes import label_holes, read_boreholes
 from geokarst.survey.labels.outlines import Outline, combine, count_cells, open_outline, outline_of
 from geokarst.survey.labels.passages import Ground
-from geokarst.survey.labels.results import Wording, listed
+from geokarst.survey.labels.results import Wording
 from geokarst.survey.pegs import Pegs
 from geokarst.survey.readers.paths import with_sidecars
 from geokarst.survey.recipe.labels import LabelsSection

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from rasterio.crs import CRS
 
-from geokarst._core.crs import LONGITUDE_LATITUDE
+from geokarst._core.crs import LONGITUDE_LATITUDE, unit_scale
 from geokarst._core.errors import InputError, about
 from geokarst._core.grid import Grid, describe_bounds, metres_per_unit
 from geokarst.survey.gridding import warp
@@ -74,7 +74,7 @@ def place(features: Features, grid: Grid, crs: CRS | None, pegs: Pegs | None) ->
         return replace(features, geometries=moved, crs=pegs.crs, pegged=True).to_crs(grid.crs)
     crs = own or crs or grid.crs
     check_placed(crs, grid)
-    across = columns.unit_scale(features.unit, crs)
+    across = unit_scale(features.unit, crs)
     up = features.unit or (crs.units_factor[1] if crs and not crs.is_geographic else 1.0)
     if across != 1 or up != 1:
         scale = np.array([across, across, up])

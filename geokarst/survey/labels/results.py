@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from geokarst._core.errors import InputError
+from geokarst._core.errors import InputError, listed
 from geokarst._core.methods import words_of
 from geokarst.survey.readers.tabular import columns, numerals
 from geokarst.survey.readers.tabular.tables import Table
@@ -170,12 +170,6 @@ def lists_holes(table: Table) -> bool:
         if first_words and all(first in (["bh"], ["dh"], ["borehole"]) for first in first_words):
             return True
     return False
-
-
-def listed(values: Sequence[object], most: int = 12) -> str:
-    """Return the first of some values, quoted, for a message."""
-    shown = ", ".join(f"{value!r:.40}" for value in values[:most])
-    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
 
 
 def _rank(table: Table, name: str, wording: Wording, are_holes: bool) -> int:

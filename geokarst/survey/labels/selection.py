@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geokarst._core.errors import InputError
+from geokarst._core.errors import InputError, listed
 from geokarst._core.methods import words_of
 from geokarst.survey.labels import results
-from geokarst.survey.labels.results import SOUND, VOID, Wording, listed
+from geokarst.survey.labels.results import SOUND, VOID, Wording
 from geokarst.survey.readers.caves.legs import has_sections
 from geokarst.survey.readers.features import Features
 from geokarst.survey.readers.selection import matching

@@ -5,13 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from geokarst._core.errors import InputError
+from geokarst._core.errors import InputError, listed
 from geokarst._core.readings import Readings, noted, station_names, with_facts
 from geokarst.survey.readers.table_readings import Keys, names_in
 from geokarst.survey.readers.tabular import columns, details
 from geokarst.survey.readers.tabular.tables import Table
-
-MOST_NAMED = 12
 
 
 def read_positions(table: Table, keys: Keys) -> pd.DataFrame:
@@ -50,7 +48,7 @@ def positioned(readings: Readings, pegs: pd.DataFrame, base: str | None = None) 
     keys = ["line", "station"] if restarts else ["station"]
     if len(twice := pegs[pegs.duplicated(keys)]):
         raise InputError(
-            f"its positions give more than one place or height for {_listed(twice, keys)}. "
+            f"its positions give more than one place or height for {_stations(twice, keys)}. "
             "Keep one row a station."
         )
     found = readings[keys].merge(pegs, how="left", on=keys)
@@ -61,7 +59,7 @@ def positioned(readings: Readings, pegs: pd.DataFrame, base: str | None = None) 
     is_base = readings["station"] == station_names(pd.Series([base])).iloc[0]
     if len(lost := readings[missing & ~(is_base & bool(base))]):
         raise InputError(
-            f"its positions have no place for {_listed(lost, keys)}. Add them there, or correct "
+            f"its positions have no place for {_stations(lost, keys)}. Add them there, or correct "
             "their names."
         )
     placing = {name: found[name] for name in ("x", "y", "height") if name in found}
@@ -96,7 +94,6 @@ def named_apart(readings: Readings) -> Readings:
     return readings.assign(station=named.where(repeated, readings["station"]))
 
 
-def _listed(rows: pd.DataFrame, keys: list[str]) -> str:
+def _stations(rows: pd.DataFrame, keys: list[str]) -> str:
     names = [" of line ".join(row[::-1]) for row in rows[keys].drop_duplicates().to_numpy()]
-    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    return f"station{'s' * (len(names) > 1)} {', '.join(names[:MOST_NAMED])}{more}"
+    return f"station{'s' * (len(names) > 1)} {listed(names, quoted=False)}"

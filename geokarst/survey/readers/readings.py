@@ -89,7 +89,6 @@ def readings_of(
     tables: Callable[..., Table] = read_table,
 ) -> Readings:
     """Do the work of :func:`read_readings`, but leave the CRS as the files have it."""
-    keys = dict(keys)
     where = keys.get("where") or {}
     layout = {name: keys[name] for name in LAYOUT_KEYS if keys.get(name) is not None}
 

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 import pandas as pd
 
-from geokarst._core.errors import InputError, about
+from geokarst._core.errors import InputError, about, listed
 from geokarst._core.methods import words_of
 from geokarst._core.readings import Readings, with_facts
 from geokarst._core.units import FOOT
@@ -118,7 +118,7 @@ def read_sections(
 def _slice(blocks: pd.DataFrame, top: float, base: float) -> tuple[np.ndarray, np.ndarray]:
     chosen = blocks[blocks["depth"].between(top, base)].sort_values("chainage")
     if chosen.empty:
-        depths = ", ".join(f"{depth:g}" for depth in np.unique(blocks["depth"])[:30])
+        depths = listed([f"{depth:g}" for depth in np.unique(blocks["depth"])], 30, quoted=False)
         raise InputError(
             f"no block is centred from {top:g} to {base:g} m. Widen depth: its blocks lie at "
             f"{depths} m."

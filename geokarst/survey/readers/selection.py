@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from geokarst._core.errors import InputError
+from geokarst._core.errors import InputError, listed
 from geokarst._core.readings import station_names
 from geokarst.survey.readers.tabular.columns import lookup
 from geokarst.survey.readers.tabular.tables import Table
@@ -32,6 +32,6 @@ def matching(cells: pd.DataFrame, where: Where, *, required: bool = True) -> np.
         options = pd.Series([wanted] if isinstance(wanted, Cell) else wanted, dtype=object)
         kept &= station_names(cells[column]).isin(station_names(options)).to_numpy()
         if required and not kept.any():
-            held = ", ".join(map(repr, cells[column].dropna().astype(str).unique()[:12]))
+            held = listed(cells[column].dropna().astype(str).unique().tolist())
             raise InputError(f"where: no row has {wanted!r} in {column!r}. It holds {held}.")
     return kept

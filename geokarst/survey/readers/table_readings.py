@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from rasterio.crs import CRS
 
+from geokarst._core.crs import unit_scale
 from geokarst._core.errors import InputError
 from geokarst._core.readings import Readings, noted, station_names, with_facts
-from geokarst.survey.readers.table_keys import TableKeys as TableKeys
 from geokarst.survey.readers.tabular import angles, columns, details
 from geokarst.survey.readers.tabular.names import split_units
 from geokarst.survey.readers.tabular.numerals import is_number
@@ -43,7 +43,6 @@ def table_readings(
     kind
         The layer's, which tells a lake from a dropout.
     """
-    keys = dict(keys)
     axes = (
         columns.find_axes(table, keys.get("x"), keys.get("y")) if placed else columns.Axes("", None)
     )
@@ -82,7 +81,7 @@ def table_readings(
 
 def given_crs(readings: Readings, crs: CRS | None) -> Readings:
     """Return readings declared to be in ``crs``, in its unit if their headings state another."""
-    scale = columns.unit_scale(readings.attrs.get("length_unit"), crs)
+    scale = unit_scale(readings.attrs.get("length_unit"), crs)
     x, y = readings[["x", "y"]].to_numpy().T * scale
     x = angles.unwrapped(x) if crs and crs.is_geographic else x
     # Until the CRS is known, the coordinates are in metres.

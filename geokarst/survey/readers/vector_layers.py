@@ -12,13 +12,13 @@ import shapely
 import xarray as xr
 
 from geokarst._core.crs import name_crs, parse_crs
-from geokarst._core.errors import InputError
+from geokarst._core.errors import InputError, listed
 from geokarst._core.grid import CLASS_KINDS, Grid, Window, metres_per_unit
 from geokarst._core.limits import MAX_CLASSES
 from geokarst._core.methods import words_of
 from geokarst._core.tiling import tiles
 from geokarst.survey.labels import placing, selection
-from geokarst.survey.labels.results import Wording, listed
+from geokarst.survey.labels.results import Wording
 from geokarst.survey.pegs import Pegs
 from geokarst.survey.readers import caves, vectors
 from geokarst.survey.readers.features import Features, parts_with_owners, single_parts

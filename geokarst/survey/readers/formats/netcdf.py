@@ -13,7 +13,7 @@ import xarray as xr
 from rasterio import Affine
 from rasterio.crs import CRS
 
-from geokarst._core.crs import LONGITUDE_LATITUDE
+from geokarst._core.crs import LONGITUDE_LATITUDE, unit_scale
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Window
 from geokarst._core.tiling import tiles
@@ -165,12 +165,7 @@ def _place(y: xr.DataArray, x: xr.DataArray, crs: CRS | None) -> tuple[Affine, C
 
 def _nodes(axis: xr.DataArray, crs: CRS | None) -> tuple[float, float]:
     """Return the first coordinate and the step, in the CRS's unit or else in metres."""
-    nodes = _decoded(axis.variable).astype(float)
-    metres = metres_in(_units(axis))
-    if metres and not (crs and crs.is_geographic):
-        ratio = metres / (crs.units_factor[1] if crs else 1)
-        # "Feet" is said of both kinds of foot, and the CRS knows which.
-        nodes *= 1 if abs(ratio - 1) < 1e-5 else ratio
+    nodes = _decoded(axis.variable).astype(float) * unit_scale(metres_in(_units(axis)), crs)
     if nodes.size == 1:
         return float(nodes[0]), 0.0
     counts = np.arange(nodes.size)

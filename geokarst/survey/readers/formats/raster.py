@@ -12,7 +12,7 @@ from rasterio import Affine
 from rasterio.crs import CRS
 
 from geokarst._core.crs import horizontal, vertical_unit
-from geokarst._core.errors import InputError, suggest
+from geokarst._core.errors import InputError, listed, suggest
 from geokarst._core.limits import check_shape
 
 FARTHEST = 1e11
@@ -142,21 +142,21 @@ def choose_band(names: Sequence[str], band: int | str | None) -> int:
     >>> choose_band(["SP", "Gamma"], "gamma"), choose_band(["SP", "Gamma"], 1)
     (1, 0)
     """
-    listed = ", ".join(f"{number} {name!r}" for number, name in enumerate(names[:40], 1))
+    bands = listed([f"{number} {name!r}" for number, name in enumerate(names, 1)], 40, quoted=False)
     if band is None:
         if len(names) > 1:
-            raise InputError(f"it has {len(names)} bands: {listed}. Choose one with `band`.")
+            raise InputError(f"it has {len(names)} bands: {bands}. Choose one with `band`.")
         return 0
     if isinstance(band, str):
         wanted = band.strip().casefold()
         alike = [index for index, name in enumerate(names) if name.strip().casefold() == wanted]
         found = [index for index in alike if names[index] == band] or alike
         if len(found) > 1:
-            raise InputError(f"several bands are called {band!r}: {listed}. Give `band` a number.")
+            raise InputError(f"several bands are called {band!r}: {bands}. Give `band` a number.")
         if found:
             return found[0]
         if not band.strip().isdecimal():
             raise InputError(f"it has no band called {band!r}. {suggest(band, names)}")
     if not 1 <= int(band) <= len(names):
-        raise InputError(f"it has no band {band}. Bands count from 1: {listed}.")
+        raise InputError(f"it has no band {band}. Bands count from 1: {bands}.")
     return int(band) - 1

@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 from rasterio.crs import CRS
 
+from geokarst._core.crs import unit_scale
 from geokarst._core.errors import InputError, suggest
 from geokarst._core.methods import words_of
 from geokarst._core.units import metres_in
@@ -71,15 +72,6 @@ def coordinates(
     placed = axes.placed_rows(east, north)
     scale = unit_scale(axes.unit, own or crs)
     return east[placed] * scale, north[placed] * scale, own
-
-
-def unit_scale(unit: float | None, crs: CRS | None) -> float:
-    """Return the factor that takes coordinates in a stated unit to the unit of ``crs``."""
-    if unit is None or (crs and crs.is_geographic):
-        return 1.0
-    scale = unit / (crs.units_factor[1] if crs else 1.0)
-    # "ft" stands for whichever foot the CRS uses.
-    return 1.0 if math.isclose(scale, 1, rel_tol=1e-5) else scale
 
 
 def readings(
