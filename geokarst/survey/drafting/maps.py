@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from rasterio.crs import CRS
 
-from geokarst._core.errors import InputError
+from geokarst._core.errors import InputError, listed
 from geokarst._core.grid import Grid
 from geokarst._core.tiling import tiles
 from geokarst.survey.drafting.layering import free_name, slug
@@ -46,7 +46,7 @@ def _candidate(path: Path, shapes: Shapes) -> Candidate | None:
     if not (columns and "classes" in about) and not named:
         return None
     column = (named or columns)[0]
-    others = ", ".join(repr(other) for other in columns if other != column)
+    others = listed([other for other in columns if other != column])
     keys = {"value": column, "kind": "nominal"}
     guess = f"its classes are in the field {column!r}"
     guess += f", rather than {others}." if others else "."

@@ -141,7 +141,9 @@ def result_column(table: Table, wording: Wording) -> str | None:
         raise InputError(
             f"it is not clear which column holds the results. Set result to one of {listed(best)}."
         )
-    if best and ranks[best[0]] == 1 and is_yes_or_no(table, best[0]):
+    # Under "No void found", yes means sound.
+    is_doubtful = best and (ranks[best[0]] == 1 or _denies(best[0]))
+    if is_doubtful and is_yes_or_no(table, best[0]):
         raise InputError(
             f"column {best[0]!r} says yes or no, but not of what. If yes means a void, set "
             f'result = "{best[0]}" under [labels]. To take every row of cave, set result = false.'
@@ -170,6 +172,11 @@ def lists_holes(table: Table) -> bool:
         if first_words and all(first in (["bh"], ["dh"], ["borehole"]) for first in first_words):
             return True
     return False
+
+
+def _denies(heading: str) -> bool:
+    found = words_of(heading)
+    return "not" in found or SOUND in _denials_as_sound(found)
 
 
 def _rank(table: Table, name: str, wording: Wording, are_holes: bool) -> int:

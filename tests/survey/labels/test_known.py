@@ -474,3 +474,9 @@ def test_inclined_hole_is_refused_however_its_angle_is_typed(tmp_path, known, he
 def test_heights_are_not_taken_for_depths(tmp_path, known, heading):
     with pytest.raises(InputError, match="heights above a datum"):
         known(boreholes=table(tmp_path, result=["void"], **{heading: [95]}))
+
+
+@pytest.mark.parametrize("heading", ["No void found", "Cavity not encountered"])
+def test_yes_under_a_denial_is_not_taken_for_a_void(tmp_path, known, heading):
+    with pytest.raises(InputError, match="says yes or no, but not of what"):
+        known(cave=table(tmp_path, **{heading: ["yes", "no", "no"]}))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geokarst._core.errors import InputError, suggest
+from geokarst._core.errors import InputError, listed, suggest
 from geokarst._core.methods import method_named, words_of
 from geokarst._core.readings import Readings, with_facts
 from geokarst.survey.readers.dummies import blank, find_dummies
@@ -116,9 +116,7 @@ class Instrument:
             if other.method == channel.method and other != channel
         ]
         if value is None and others:
-            notes.append(
-                f"read {channel.column!r}. Set value for another: {', '.join(map(repr, others))}."
-            )
+            notes.append(f"read {channel.column!r}. Set value for another: {listed(others)}.")
         own = {"units": channel.units, "method": channel.method, "dummies": dummies, "notes": notes}
         facts = {"crs": None, "format": self.name, "instrument": self.name} | dump.facts | own
         return with_facts(readings, **facts)

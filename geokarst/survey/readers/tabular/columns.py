@@ -9,7 +9,7 @@ import numpy as np
 from rasterio.crs import CRS
 
 from geokarst._core.crs import unit_scale
-from geokarst._core.errors import InputError, suggest
+from geokarst._core.errors import InputError, listed, suggest
 from geokarst._core.methods import words_of
 from geokarst._core.units import metres_in
 from geokarst.survey.readers.dummies import blank, find_dummies
@@ -27,6 +27,7 @@ from geokarst.survey.readers.tabular.names import (
 from geokarst.survey.readers.tabular.numerals import is_number, tidy
 from geokarst.survey.readers.tabular.tables import GEOMETRY, Table
 
+MOST_LISTED = 60
 _NUMBER_AND_WORDS = re.compile(r"[<>~(]?[+-]?\d[\d.,]*\D*")
 _RAW_FIX = re.compile(r"(?i)raw|gps|gnss")
 
@@ -122,7 +123,7 @@ def find_axes(table: Table, x: str | None = None, y: str | None = None) -> Axes:
             return Axes(distances[0], None)
     raise InputError(
         f"it is not clear which columns are the coordinates. Set x (east) and y (north) to two of "
-        f"{_quoted(table.columns)}."
+        f"{listed(table.columns, MOST_LISTED)}."
     )
 
 
@@ -141,7 +142,8 @@ def find_value(table: Table, axes: Axes, value: str | None, hint: str | None) ->
     if not others:
         raise InputError("it has coordinates but no readings. Add a column for them.")
     raise InputError(
-        f"it is not clear which column holds the readings. Set value to one of {_quoted(choices)}."
+        "it is not clear which column holds the readings. "
+        f"Set value to one of {listed(choices, MOST_LISTED)}."
     )
 
 
@@ -256,11 +258,9 @@ def lookup(table: Table, name: str) -> str:
     if not found and str(name).isdecimal() and 1 <= int(name) <= len(table.columns):
         return table.columns[int(name) - 1]
     if len(found) > 1:
-        raise InputError(f"several columns are called {name!r}. Choose from {_quoted(found)}.")
+        raise InputError(
+            f"several columns are called {name!r}. Choose from {listed(found, MOST_LISTED)}."
+        )
     if not found:
         raise InputError(f"it has no column {name!r}. {suggest(str(name), table.columns)}")
     return found[0]
-
-
-def _quoted(columns: list[str]) -> str:
-    return ", ".join(map(repr, columns))

@@ -1,8 +1,6 @@
 """Read a station table from a text file, a spreadsheet or a layer of points."""
 
 import re
-import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,11 +8,12 @@ import numpy as np
 import pandas as pd
 from rasterio.crs import CRS
 
-from geokarst._core.errors import InputError, about, suggest
+from geokarst._core.errors import InputError, about, listed
 from geokarst.survey.readers.paths import require_file
 from geokarst.survey.readers.tabular import names, numerals
 from geokarst.survey.readers.tabular.delimited import FORMATS, LINE, SPACES, split_table
-from geokarst.survey.readers.tabular.layout import HEAD, column_names, find_layout, is_figure
+from geokarst.survey.readers.tabular.layout import HEAD, is_figure
+from geokarst.survey.readers.tabular.sheets import read_sheets, split_sheet
 from geokarst.survey.readers.text import read_text, start_of
 
 TEXT = {".csv", ".tsv", ".tab", ".txt", ".xyz", ".dat", ".asc", ".prn"}
@@ -163,7 +162,9 @@ def text_table(
         if separator == SPACES and cells.columns[-1] == LINE
         else FORMATS.get(separator, "CSV")
     )
-    return _table(cells, kind, marks, "," if separator == ";" else ".", stated=bool(decimal))
+    return _table(
+        _without_summary(cells), kind, marks, "," if separator == ";" else ".", stated=bool(decimal)
+    )
 
 
 def _check(decimal: str | None, header_row: int | None) -> None:
@@ -179,28 +180,7 @@ def _table(
     """Return a table with what is known of its decimal mark. If it uses both, neither is usual."""
     decimal = min(marks) if len(marks) == 1 else None
     usual = customary if len(marks) < 2 else None
-    return Table(_without_summary(cells), kind, None, decimal, usual, stated)
-
-
-def _sheets(path: Path, sheet: str | int | None) -> dict[str, list[list]]:
-    """Return the rows of the chosen sheet, or of all that are not hidden."""
-    from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
-
-    try:
-        # Given a stream, calamine goes by the content and not by the extension.
-        with path.open("rb") as file, warnings.catch_warnings():
-            # It warns of a new default for merged cells, which makes no difference here.
-            warnings.simplefilter("ignore", DeprecationWarning)
-            book = load_workbook(file)
-            visible = SheetVisibleEnum.Visible
-            shown = [listed.name for listed in book.sheets_metadata if listed.visible == visible]
-            wanted = shown if sheet is None else [_sheet_name(sheet, book.sheet_names)]
-            return {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                for name in wanted
-            }
-    except (CalamineError, OSError) as error:
-        raise InputError(f"it cannot be read as a spreadsheet ({error}). Save it again.") from None
+    return Table(cells, kind, None, decimal, usual, stated)
 
 
 def sheet_tables(
@@ -210,24 +190,26 @@ def sheet_tables(
     header_row: int | None = None,
 ) -> dict[str, Table]:
     """Return the table on each of a workbook's sheets that has one and is not hidden."""
-    sheets = _sheets(path, sheet)
+    sheets = read_sheets(path, sheet)
     tables = {}
     for name, rows in sheets.items():
         try:
-            tables[name] = _sheet(rows, path.suffix[1:].upper(), decimal, header_row)
+            cells, marks = split_sheet(rows, decimal, header_row)
         except InputError:
             # A cover page or a sheet of notes.
             if len(sheets) == 1:
                 raise
+            continue
+        cells = _without_summary(cells).infer_objects()
+        tables[name] = _table(cells, path.suffix[1:].upper(), marks, ".", stated=bool(decimal))
     if not tables:
-        raise _unclear_sheet("none", sheets)
+        raise _unclear_sheet("none", list(sheets))
     return tables
 
 
-def _unclear_sheet(count: int | str, choices: Iterable[str]) -> InputError:
+def _unclear_sheet(count: int | str, choices: list[str]) -> InputError:
     return InputError(
-        f"{count} of its sheets hold stations. "
-        f"Set 'sheet' to one of {', '.join(map(repr, choices))}."
+        f"{count} of its sheets hold stations. Set 'sheet' to one of {listed(choices, 40)}."
     )
 
 
@@ -243,32 +225,6 @@ def _table_of_stations(tables: dict[str, Table]) -> Table:
 
 def _has_two_figures(table: Table) -> bool:
     return sum(any(map(is_figure, table.sample(column))) for column in table.columns) >= 2
-
-
-def _sheet_name(sheet: str | int, known: list[str]) -> str:
-    by_name = {name.strip().casefold(): name for name in known}
-    by_number = {str(number): name for number, name in enumerate(known, 1)}
-    options = by_name | by_number if isinstance(sheet, int) else by_number | by_name
-    if name := options.get(str(sheet).strip().casefold()):
-        return name
-    raise InputError(f"it has no sheet {sheet!r}. {suggest(str(sheet), known)}")
-
-
-def _sheet(rows: list[list], kind: str, decimal: str | None, header_row: int | None) -> Table:
-    cells = pd.DataFrame(rows, range(1, len(rows) + 1), dtype=object)
-    cells = cells.where(cells != "").dropna(how="all")
-    if header_row and header_row not in cells.index:
-        raise InputError(f"row {header_row} is empty. Set header_row to that of the headings.")
-    cells = cells.loc[header_row or 1 :]
-    head = cells.head(HEAD).to_numpy(na_value="").tolist()
-    layout = find_layout(head, header_row)
-    # A spreadsheet holds the heading 2024 as 2024.0.
-    headings = [re.sub(r"^(\d+)\.0\b", r"\1", heading) for heading in layout.headings]
-    cells = cells.iloc[layout.start :]
-    cells = cells.set_axis(column_names(headings, cells.shape[1]), axis="columns")
-    typed = (cell for row in head[layout.start :] for cell in row)
-    marks = {decimal} if decimal else numerals.decimal_marks(typed)
-    return _table(_without_summary(cells).infer_objects(), kind, marks, ".", stated=bool(decimal))
 
 
 def _without_summary(cells: pd.DataFrame) -> pd.DataFrame:
