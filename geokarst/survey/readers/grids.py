@@ -205,7 +205,7 @@ def turned_north_up(values: xr.Variable, transform: Affine) -> xr.Variable:
             for span, size, flip in zip(window, shape, flips, strict=True)
         ][::order]
         block = tiles.read(values, (rows, columns))
-        block = np.flip(block.T if swap else block, np.flatnonzero(flips).tolist())
+        block = np.flip(block.T if swap else block, tuple(np.flatnonzero(flips).tolist()))
         return np.ascontiguousarray(block)
 
     return tiles.deferred(turn, shape, values.dtype)
