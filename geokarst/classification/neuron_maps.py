@@ -35,7 +35,7 @@ MAPS = {
 """Each one's type and title."""
 
 
-def map_types(*, uncertainty: bool) -> list[type]:
+def map_types(*, uncertainty: bool) -> Sequence[type]:
     """Return the types of all the maps, or of caveness and support alone."""
     return [dtype for dtype, _ in MAPS.values()][: 4 if uncertainty else 2]
 

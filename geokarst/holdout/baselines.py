@@ -106,6 +106,11 @@ class BalancedForest:
         Grow each tree in full, on a bootstrap of each class that is as large as the smaller one
         (Valavi and others 2022). Otherwise the bootstrap is of all the rows, the classes are
         weighted, and a leaf holds at least five rows.
+
+    References
+    ----------
+    Valavi, Guillera-Arroita, Lahoz-Monfort and Elith (2022), Predictive performance of
+    presence-only species distribution models. Ecological Monographs 92(1), e01486.
     """
 
     seed: int

@@ -46,8 +46,9 @@ class Contrast:
 
     References
     ----------
-    This is the modified t test of Clifford, Richardson and Hémon (1989), as the manual of the R
-    package SpatialPack describes it, with lags in place of classes of distance.
+    Clifford, Richardson and Hémon (1989), Assessing the significance of the correlation between
+    two spatial processes. Biometrics 45(1), 123–134. This is their modified t test as the manual
+    of the R package SpatialPack describes it, with lags in place of classes of distance.
     """
 
     def __init__(self, lattice: Lattice, measured: np.ndarray) -> None:

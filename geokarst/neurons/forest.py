@@ -5,7 +5,7 @@ the time that importing scikit-learn would.
 
 References
 ----------
-Geurts, Ernst and Wehenkel (2006), Extremely randomized trees.
+Geurts, Ernst and Wehenkel (2006), Extremely randomized trees. Machine Learning 63(1), 3–42.
 """
 
 import math

@@ -83,23 +83,24 @@ def respond(
                 counts[variable, i] = _ONE if measured else missing_count
         compare(variables, corners, gaussian, missing, versions[0], start, size, scores)
         for neuron in range(len(members)):
+            # A neuron's three weights, and the variables that they are on.
             a, b, c = members[neuron, 0], members[neuron, 1], members[neuron, 2]
-            p = variables[a] if a >= 0 else -1
-            q = variables[b] if b >= 0 else -1
-            r = variables[c] if c >= 0 else -1
+            of_a = variables[a] if a >= 0 else -1
+            of_b = variables[b] if b >= 0 else -1
+            of_c = variables[c] if c >= 0 else -1
             gain = gains[neuron]
             idle = resting[neuron]
             own = neuron if len(sums) > 1 else 0
             for i in range(size):
                 excess = scores[a, i] + scores[b, i] + scores[c, i]
-                count = counts[p, i] + counts[q, i] + counts[r, i]
+                count = counts[of_a, i] + counts[of_b, i] + counts[of_c, i]
                 output = _activation(excess, count, knee)
                 sums[own, numba.uint64(start + i)] += gain * (output if count > _ZERO else idle)
             if len(changes):
                 # `moved` is free until the neurons are done, so its first row holds the slope.
                 for i in range(size):
                     excess = scores[a, i] + scores[b, i] + scores[c, i]
-                    count = counts[p, i] + counts[q, i] + counts[r, i]
+                    count = counts[of_a, i] + counts[of_b, i] + counts[of_c, i]
                     divisor = abs(excess) + knee * count
                     slope = gain * (knee + _HALF) * knee * count / (divisor * divisor)
                     moved[0, i] = slope if count > _ZERO else _ZERO
