@@ -15,7 +15,7 @@ FULLY_CURVED = (0.1, 0.7)
 LEAST_SOFTENING = 0.3
 """The share of the softening that is left where the field is smooth."""
 ROUNDS = 2
-"""Of finding the curvature from the slopes, and the slopes from it. More change nothing seen."""
+"""Of finding the curvature from the slopes, and the slopes from it. Two more gain 2%."""
 
 
 class Edges(NamedTuple):
@@ -73,12 +73,13 @@ def find_slopes(edges: Edges, softening: float) -> tuple[np.ndarray, np.ndarray]
     slopes = planes.relaxed(slopes, np.zeros(edges.start.size))
     smoothness = np.interp(edges.around(agreement(edges, slopes)), FULLY_CURVED, [0, 1])
     smoothness = (smoothness[edges.start] + smoothness[edges.stop]) / 2
-    planes = _Planes(edges, edges.weights(softening * (1 - (1 - LEAST_SOFTENING) * smoothness)))
+    closer = _Planes(edges, edges.weights(softening * (1 - (1 - LEAST_SOFTENING) * smoothness)))
     for _ in range(ROUNDS):
+        # Across a line that wavers, the shortest edges would give wild curvatures.
         changes = (along[edges.stop] - along[edges.start] for along in slopes)
         of_x, of_y = (planes.through(change, change) for change in changes)
-        slopes = planes.relaxed(slopes, smoothness * _sags(edges, of_x, of_y))
-    return slopes, planes.weights
+        slopes = closer.relaxed(slopes, smoothness * _sags(edges, of_x, of_y))
+    return slopes, closer.weights
 
 
 def agreement(edges: Edges, slopes: np.ndarray) -> np.ndarray:

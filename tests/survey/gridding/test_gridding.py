@@ -230,6 +230,17 @@ def test_smooth_field_is_followed_closer_than_by_scipys_cubics(xy):
     assert np.std(layer.values[inner] - truth) < np.std(cubics - truth)
 
 
+def test_lines_that_waver_raise_no_bumps_between_them():
+    xy = lines(2, 20, jitter=0.3)
+    xy[1] += 3 * np.sin(xy[0] / 30 + xy[1] / 10)
+
+    def ridges(x, y):
+        return np.sin(x / 10) + np.sin(y / 60)
+
+    layer = gridded(xy, ridges(*xy)).layer.sel(x=slice(20, 280), y=slice(180, 20))
+    assert abs(layer - ridges(layer.x, layer.y)).max() < 0.05
+
+
 @pytest.mark.parametrize("xy", [scattered(900), lines(3, 20, 30, 0.5)], ids=["scattered", "lines"])
 @pytest.mark.parametrize("width", [3, 8, 15, 25])
 @pytest.mark.parametrize("shape", ["bell", "step"])
