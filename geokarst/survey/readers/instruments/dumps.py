@@ -55,20 +55,20 @@ def spaced(text: str) -> str:
     return text.replace("−", "-")
 
 
-def split_rows(lines: list[str], rows: list[int], separator: str = r"\s+") -> pd.DataFrame:
+def split_rows(lines: list[str], rows: list[int]) -> pd.DataFrame:
     """Return some lines as cells by row number. Short rows end in NaN."""
     if not rows:
         raise InputError(NO_READINGS)
     chosen = [lines[row] for row in rows]
     longest = max(chosen, key=len)
     # The longest row need not have the most cells, so there is room to spare.
-    width = 2 * len(re.split(separator, longest)) + 8
+    width = 2 * len(longest.split()) + 8
     if width > 400:
         raise InputError(f"row {lines.index(longest) + 1} has far more cells than a reading has.")
     try:
         cells = pd.read_csv(
             BytesIO("\n".join(chosen).encode()),
-            sep=separator,
+            sep=r"\s+",
             names=range(width),
             index_col=False,
             keep_default_na=False,

@@ -60,18 +60,17 @@ class Axes:
 
 
 def coordinates(
-    table: Table, *, x: str | None = None, y: str | None = None, crs: CRS | None = None
+    table: Table, *, x: str | None = None, y: str | None = None
 ) -> tuple[np.ndarray, np.ndarray, CRS | None]:
     """Return the x and y of the rows that have both, and the CRS that the table itself gives.
 
     That is a vector file's CRS, or WGS 84 for longitude and latitude, or else None. If the
-    headings state a unit, lengths are converted to that of the table's CRS, else of ``crs``,
-    else to metres.
+    headings state a unit, lengths are converted to that of the table's CRS, else to metres.
     """
     axes = find_axes(table, x, y)
     east, north, own = axes.read(table)
     placed = axes.placed_rows(east, north)
-    scale = unit_scale(axes.unit, own or crs)
+    scale = unit_scale(axes.unit, own)
     return east[placed] * scale, north[placed] * scale, own
 
 

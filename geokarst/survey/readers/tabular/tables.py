@@ -90,7 +90,7 @@ def is_table(path: str | Path) -> bool:
     if suffix not in TEXT:
         return suffix in SPREADSHEETS
     is_envi = suffix == ".dat" and path.with_suffix(".hdr").exists()
-    return not (is_envi or _GRID_HEADER.search(start_of(path)))
+    return not (is_envi or _GRID_HEADER.search(start_of(path)[:16_384]))
 
 
 def read_table(
