@@ -8,7 +8,7 @@ import xarray as xr
 from geokarst._core.grid import Grid
 from geokarst.export.scene import Scene
 from geokarst.export.wording import figure
-from geokarst.plot.overlays import values_at
+from geokarst.plot.views import values_at
 from geokarst.targets import Target
 from geokarst.targets.table import THIN
 
@@ -80,7 +80,8 @@ def _extension(target: Target, scene: Scene) -> str:
 
 def _missing(scene: Scene, x: float, y: float) -> str:
     place = np.array([x]), np.array([y])
-    absent = [n for n in scene.surveyed_layers if np.isnan(values_at(scene.site.survey[n], *place))]
+    survey = scene.site.survey
+    absent = [name for name in scene.surveyed_layers if np.isnan(values_at(survey[name], *place))]
     return f"Measure {', '.join(f'“{name}”' for name in absent) or 'the missing layers'} here"
 
 

@@ -8,7 +8,7 @@ from geokarst.export.outcome import Outcome
 from geokarst.export.palettes import pictures_of
 from geokarst.export.print_layout import plan_layout
 from geokarst.export.qgis import Layer, write_project
-from geokarst.export.rasters import list_rasters
+from geokarst.export.rasters import rasters_written
 from geokarst.export.readings import write_readings
 from geokarst.export.record import MUCH_OUTSIDE, RunRecord
 from geokarst.export.report import write_report
@@ -115,7 +115,7 @@ def _raster_layers(
     outcome: Outcome, scene: Scene, standing: Standing, command: str
 ) -> list[tuple[str, Layer]]:
     """Return the written rasters with their groups, from the top down."""
-    rasters = [raster for raster in list_rasters(outcome) if command in raster.output.commands]
+    rasters = rasters_written(outcome, command)
     layers: list[tuple[str, Layer]] = []
     for raster in rasters:
         layer = Layer.of(raster, scene.pictures.get(raster.stem))

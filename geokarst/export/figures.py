@@ -1,7 +1,10 @@
 """The figures of a result, as PNG files under ``figures/``."""
 
 import gc
+import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from PIL.Image import Image
 
 from geokarst import plot
 from geokarst._core.files import file_names
@@ -22,7 +26,7 @@ from geokarst.export.wording import coordinates
 from geokarst.plot import sheets
 from geokarst.plot.colours import ACCENT, DRILL, GAP, HOLES, NEW, VEIL
 from geokarst.plot.frame import proportion
-from geokarst.plot.overlays import caption, drawn, look_of, simple_parts
+from geokarst.plot.overlays import caption, drawn, look_of
 from geokarst.plot.series import MapSeries
 from geokarst.plot.text import SMALL, TEXT, fitted, label_chart
 
@@ -42,35 +46,53 @@ def write_figures(
     warnings, footnote
         What to write above and below the caveness map.
     """
-    written = {}
     (folder / "figures").mkdir(exist_ok=True)
-
-    def path_of(stem: str) -> Path:
-        written[stem] = folder / "figures" / f"{stem}.png"
-        if len(written) % 16 == 0:
-            gc.collect()  # figures are cycles that hold their pixels, too few to set it off
-        return written[stem]
-
-    pictures = {p.raster.figure: p for p in scene.pictures.values() if p.raster.figure}
-    with sheets.house_style():
-        if pictures.pop("caveness", None):
-            sheets.save(_caveness(outcome.title, scene, warnings, footnote), path_of("caveness"))
-        if scene.line:
-            for stem, picture in pictures.items():
-                sheets.save(_line(scene, scene.line, picture), path_of(stem))
-        else:
-            grid = scene.grid
-            series = MapSeries(grid, sheets.map_panel([grid], 5.6 if is_wide(scene) else 3.4, 3.6))
-            for stem, picture in pictures.items():
-                _save_map(series, scene, picture, path_of(stem))
-        for stem, figure in _charts(outcome):
-            sheets.save(figure, path_of(stem))
+    charts = ((stem, sheets.render(figure)) for stem, figure in _charts(outcome))
+    written = {}
+    pending = []
+    # Compressing one picture does not hold up the drawing of the next.
+    with sheets.house_style(), ThreadPoolExecutor(1) as writer:
+        for stem, pixels in chain(_maps(outcome.title, scene, warnings, footnote), charts):
+            written[stem] = folder / "figures" / f"{stem}.png"
+            pending.append(writer.submit(sheets.save_png, pixels, written[stem]))
+            if len(written) % 16 == 0:
+                gc.collect()  # figures are cycles that hold their pixels, too few to set it off
+    for future in pending:
+        future.result()
     return written
 
 
 def is_wide(scene: Scene) -> bool:
     """Return whether a site's maps take a page's whole width, rather than half."""
     return proportion(scene.grid) < 0.5
+
+
+def _maps(
+    title: str, scene: Scene, warnings: Sequence[str], footnote: str
+) -> Iterator[tuple[str, Image]]:
+    pictures = {one.raster.figure: one for one in scene.pictures.values() if one.raster.figure}
+    if pictures.pop("caveness", None):
+        yield "caveness", sheets.render(_caveness(title, scene, warnings, footnote))
+    if scene.line:
+        for stem, picture in pictures.items():
+            yield stem, sheets.render(_line(scene, scene.line, picture))
+        return
+    width = 5.6 if is_wide(scene) else 3.4
+    series = MapSeries(scene.grid, sheets.map_panel([scene.grid], width, 3.6))
+    for stem, picture in pictures.items():
+        raster = picture.raster
+        is_measured = bool(raster.layer) or raster.stem == "detection_limit"
+        pixels = series.render(
+            picture.view,
+            picture.colours,
+            raster.title,
+            raster.note,
+            contours=is_measured,
+            stations=scene.stations(raster.layer) if is_measured else None,
+            cave=scene.cave,
+            boreholes=scene.site.boreholes,
+        )
+        yield stem, pixels
 
 
 def _charts(outcome: Outcome) -> Iterator[tuple[str, Figure]]:
@@ -80,7 +102,10 @@ def _charts(outcome: Outcome) -> Iterator[tuple[str, Figure]]:
             figure, (ax,) = sheets.sheet(1, 1, (5.2, 1.6), (0.75, 0.5, 1.0, 0.2))
             plot.drift(site.reductions[name], ax=ax)
             yield f"drift_{stem}", figure
-    validation = outcome.classifier and outcome.training and outcome.classifier.validation
+    findings = outcome.findings
+    if findings is None or findings.training is None:
+        return
+    validation = findings.classifier.validation
     if validation and validation.auc is not None:
         figure, (roc, success, chance) = sheets.sheet(3, 3, (1.95, 1.95))
         plot.roc_curves(validation, ax=roc)
@@ -92,36 +117,20 @@ def _charts(outcome: Outcome) -> Iterator[tuple[str, Figure]]:
         figure, (ax,) = sheets.sheet(1, 1, size, (1.9, 0.5, 0.25, 0.35))
         plot.layer_importance(validation, ax=ax)
         yield "importance", figure
-    names = list(outcome.responses)
+    names = list(findings.responses)
     for page, start in enumerate(range(0, len(names), RESPONSES), 1):
         shown = names[start : start + RESPONSES]
         figure, axes = sheets.sheet(len(shown), 3, (1.95, 1.15))
         for name, ax in zip(shown, axes, strict=True):
             layer = site.settings[name]
             plot.layer_response(
-                outcome.responses[name],
+                findings.responses[name],
                 ax=ax,
                 title=name,
                 units=layer.units,
                 class_names=layer.class_names,
             )
         yield "responses" if page == 1 else f"responses_{page}", figure
-
-
-def _save_map(series: MapSeries, scene: Scene, picture: Picture, path: Path) -> None:
-    raster = picture.raster
-    is_measured = bool(raster.layer) or raster.stem == "detection_limit"
-    series.save(
-        path,
-        picture.view,
-        picture.colours,
-        raster.title,
-        raster.note,
-        contours=is_measured,
-        stations=scene.stations(raster.layer) if is_measured else None,
-        cave=scene.cave,
-        boreholes=scene.site.boreholes,
-    )
 
 
 def _line(scene: Scene, line: Route, picture: Picture) -> Figure:
@@ -145,7 +154,7 @@ def _caveness(title: str, scene: Scene, warnings: Sequence[str], footnote: str) 
         (width, height),
         (0.6, 0.55, 0.85, 0.45),
         above=0.15 + 0.16 * len(warning.splitlines()) if warning else 0,
-        below=0.5 + 0.18 * -(-len(keys) // KEYS_IN_A_ROW),
+        below=0.5 + 0.18 * math.ceil(len(keys) / KEYS_IN_A_ROW),
     )
     title = f"Caveness: {title}"
     if scene.line:
@@ -213,7 +222,7 @@ def _keys(scene: Scene) -> dict[str, Line2D | Patch]:
         has_depth = any(target.depth_m is not None for target in offered)
         keys["Drill point" + " (depth)" * has_depth] = Line2D([], [], color=NEW, **DRILL)
     if scene.cave is not None:
-        points = not shapely.get_dimensions(simple_parts(scene.cave)).any()
+        points = not shapely.get_dimensions(scene.cave).any()
         look: dict[str, Any] = {"marker": "o", "ms": 4, "linestyle": ""} if points else {}
         keys["Known cave"] = Line2D([], [], color="black", **look)
     for label, colour in (HOLES[hole.result] for hole in scene.holes):

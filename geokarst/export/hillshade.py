@@ -15,8 +15,10 @@ SIDE = 1500
 
 def heights_of(site: Site) -> str | None:
     """Return the name of the first measured elevation layer."""
-    measured = (n for n, s in site.settings.items() if s.kind == "elevation" and not s.derivation)
-    return next(measured, None)
+    for name, layer in site.settings.items():
+        if layer.kind == "elevation" and not layer.derivation:
+            return name
+    return None
 
 
 def hillshade(site: Site) -> xr.DataArray:

@@ -41,7 +41,10 @@ def write_netcdf(
 
 def _write(anomalies: Anomalies, maps: xr.Dataset | None, path: Path) -> None:
     grid = anomalies.grid
-    settings = {n: s.model_dump(mode="json", by_alias=True) for n, s in anomalies.settings.items()}
+    settings = {
+        name: layer.model_dump(mode="json", by_alias=True)
+        for name, layer in anomalies.settings.items()
+    }
     chunks = np.minimum(grid.shape, np.array(tiles.tile_shape(grid.shape)) // 2).tolist()
     with netCDF4.Dataset(path, "w") as file:
         file.Conventions = "CF-1.8"

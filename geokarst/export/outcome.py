@@ -4,11 +4,9 @@ from dataclasses import dataclass, field
 
 import xarray as xr
 
-from geokarst.classification import Classifier, Findings
-from geokarst.classification.explanation import Response
+from geokarst.classification import Findings
 from geokarst.export.front_matter import FrontMatter
 from geokarst.processing import Anomalies
-from geokarst.training import TrainingSet
 
 
 @dataclass
@@ -33,19 +31,3 @@ class Outcome:
     @property
     def maps(self) -> xr.Dataset | None:
         return self.findings.maps if self.findings else None
-
-    @property
-    def classifier(self) -> Classifier | None:
-        return self.findings.classifier if self.findings else None
-
-    @property
-    def training(self) -> TrainingSet | None:
-        return self.findings.training if self.findings else None
-
-    @property
-    def responses(self) -> dict[str, Response]:
-        return self.findings.responses if self.findings else {}
-
-    @property
-    def outside(self) -> dict[str, float]:
-        return self.findings.outside if self.findings else {}

@@ -1,12 +1,13 @@
 """Write pages and tables. Whatever a user typed stays text in them."""
 
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _FORMULA = re.compile(r"(?![+-]\d*\.?\d*$)\s*[=+@-]")
@@ -43,8 +44,14 @@ def _inert(cell: Any) -> Any:
 
 @cache
 def _environment() -> Environment:
+    # Compiling the templates takes longer than filling them. Jinja keeps the result in a
+    # temporary folder that is the user's alone, and refuses one that is not.
+    compiled = None
+    with suppress(RuntimeError, OSError):
+        compiled = FileSystemBytecodeCache(pattern="geokarst-%s.jinja")
     return Environment(
         loader=PackageLoader("geokarst.export"),
+        bytecode_cache=compiled,
         autoescape=True,
         undefined=StrictUndefined,
         lstrip_blocks=True,

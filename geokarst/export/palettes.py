@@ -15,7 +15,7 @@ from geokarst._core.grid import Grid
 from geokarst.export.outcome import Outcome
 from geokarst.export.rasters import Raster, list_rasters
 from geokarst.plot.colours import CAVENESS, DIVERGING, Classes, Colours, Ramp
-from geokarst.plot.maps import SIDE, colours_for, view_of
+from geokarst.plot.views import SIDE, colours_for, view_of
 from geokarst.survey.settings import sources_of
 from geokarst.targets.table import THIN
 
@@ -73,7 +73,7 @@ def pictures_of(outcome: Outcome) -> dict[str, Picture]:
     for raster in list_rasters(outcome):
         if raster.output.palette in OVERLAYS:
             continue
-        grid = raster.output.grid(outcome, raster.layer)
+        grid = raster.grid(outcome)
         if raster.layer and raster.layer in of_layers and grid.size > SIDE**2:
             # Another pass over a large layer would give much the same overview.
             picture = replace(of_layers[raster.layer], raster=raster, grid=grid)

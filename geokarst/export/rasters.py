@@ -4,7 +4,7 @@ The writer, the styles, the QGIS project, the figures and ``run.json`` all read 
 To add a raster to the results, add its row.
 """
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -83,6 +83,9 @@ class Raster:
     @property
     def path(self) -> str:
         return f"{self.stem}.tif"
+
+    def grid(self, outcome: Outcome) -> xr.DataArray:
+        return self.output.grid(outcome, self.layer)
 
 
 def _if(there_is_one: object) -> list[str]:
@@ -219,10 +222,8 @@ def list_rasters(outcome: Outcome) -> list[Raster]:
     ]
 
 
-def rasters_of(
-    outcome: Outcome, command: str, *, done: Container[str] = ()
-) -> Mapping[str, xr.DataArray]:
-    """Return the rasters to write, by their paths from the results folder.
+def rasters_written(outcome: Outcome, command: str) -> list[Raster]:
+    """Return the rasters that a command writes.
 
     Parameters
     ----------
@@ -230,20 +231,5 @@ def rasters_of(
         It may be unfinished: what it does not hold yet is left out.
     command
         "process", "run", "predict", or "map" for ``predict --map-only``.
-    done
-        The paths that are already written.
     """
-    return {
-        raster.path: raster.output.grid(outcome, raster.layer)
-        for raster in list_rasters(outcome)
-        if command in raster.output.commands and raster.path not in done
-    }
-
-
-def describe_rasters(outcome: Outcome, command: str) -> dict[str, dict[str, str]]:
-    """Return what each raster holds, by its path, for ``run.json``."""
-    return {
-        raster.path: {"title": raster.title, "holds": raster.note, "units": raster.units}
-        for raster in list_rasters(outcome)
-        if command in raster.output.commands
-    }
+    return [raster for raster in list_rasters(outcome) if command in raster.output.commands]

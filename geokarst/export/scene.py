@@ -11,8 +11,7 @@ import xarray as xr
 from geokarst._core.grid import Grid, metres_per_unit
 from geokarst.export.palettes import Picture
 from geokarst.export.route import Route, find_route
-from geokarst.plot.maps import view_of
-from geokarst.plot.overlays import values_at
+from geokarst.plot.views import values_at, view_of
 from geokarst.survey.settings import deciding, sources_of
 from geokarst.survey.site import Site
 from geokarst.targets import Target

@@ -15,7 +15,7 @@ from rasterio.crs import CRS
 from geokarst._core.files import unwritable
 from geokarst._core.grid import Grid
 from geokarst.export.pages import write_checked, write_table
-from geokarst.plot.overlays import simple_parts
+from geokarst.survey.readers.features import single_parts
 from geokarst.targets import COLUMNS, Target, as_frame, as_row
 
 SHAPES = ("Point", "LineString", "Polygon")
@@ -73,9 +73,14 @@ def write_surveyed(view: xr.DataArray, path: Path) -> None:
 
 def write_known_cave(geometries: np.ndarray, path: Path, crs: CRS | None) -> list[str]:
     """Write a GeoPackage with a layer for each kind of shape, and return their names."""
-    parts = simple_parts(geometries)
+    parts = single_parts(geometries)
+    parts = parts[~shapely.is_empty(parts)]
     dimensions = shapely.get_dimensions(parts)
-    layers = {SHAPES[d]: Features(SHAPES[d], parts[dimensions == d]) for d in np.unique(dimensions)}
+    layers = {
+        shape: Features(shape, parts[dimensions == dimension])
+        for dimension, shape in enumerate(SHAPES)
+        if dimension in dimensions
+    }
     write_geopackage(layers, path, crs)
     return list(layers)
 

@@ -11,9 +11,9 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Grid, describe_bounds, metres_per_unit, north_up
 from geokarst._core.numerics.kernel import Kernel
-from geokarst._core.tiling import tiles
 from geokarst.plot.colours import ACCENT, LINE, Classes
 from geokarst.plot.text import SMALL, TEXT, axes, fitted, label_chart, with_units
+from geokarst.plot.views import values_at
 
 if TYPE_CHECKING:
     from geokarst.classification.explanation import Response
@@ -95,15 +95,16 @@ def profile(
         raise InputError("half_width must be on the same cells as the grid.")
     steps = max(abs(x1 - x0) / cells.dx, abs(y1 - y0) / cells.dy)
     shares = np.linspace(0, 1, min(round(steps), 4 * max(cells.shape)) + 1)
-    rows = np.floor((cells.north - y0 - shares * (y1 - y0)) / cells.dy).astype(int)
-    columns = np.floor((x0 + shares * (x1 - x0) - cells.west) / cells.dx).astype(int)
-    inside = (rows >= 0) & (rows < cells.shape[0]) & (columns >= 0) & (columns < cells.shape[1])
+    x = x0 + shares * (x1 - x0)
+    y = y0 + shares * (y1 - y0)
+    west, south, east, north = cells.bounds
+    inside = (x >= west) & (x < east) & (y > south) & (y <= north)
     if not inside.any():
         raise InputError(
             f"the line from {start} to {end} misses the grid ({describe_bounds(cells.bounds)})."
         )
     layers = [north_up(layer) for layer in (grid, half_width) if layer is not None]
-    values, *widths = tiles.gather(layers, rows[inside], columns[inside])
+    values, *widths = (values_at(layer, x[inside], y[inside]) for layer in layers)
     along = shares[inside] * np.hypot(x1 - x0, y1 - y0) * metres_per_unit(cells.crs)
     ax = axes(ax, (7, 3))
     name = grid.name or "Value"

@@ -8,14 +8,12 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colorbar import Colorbar
 from matplotlib.image import AxesImage
-from matplotlib.ticker import MaxNLocator, ScalarFormatter
+from matplotlib.ticker import ScalarFormatter
 from matplotlib.transforms import blended_transform_factory
 
 from geokarst._core.errors import InputError
-from geokarst._core.grid import CLASS_KINDS, Grid
-from geokarst._core.limits import MAX_CLASSES
-from geokarst._core.tiling.summary import overview
-from geokarst.plot.colours import CAVENESS, Classes, Colours, Ramp
+from geokarst._core.grid import Grid
+from geokarst.plot.colours import CAVENESS, Colours, Ramp
 from geokarst.plot.frame import draw_frame, points_from, proportion
 from geokarst.plot.overlays import (
     draw_boreholes,
@@ -25,15 +23,15 @@ from geokarst.plot.overlays import (
     draw_targets,
     draw_thin_evidence,
 )
+from geokarst.plot.rounding import round_ticks
 from geokarst.plot.text import SMALL, TEXT, axes, entitle, fitted, inches
+from geokarst.plot.views import colours_for, view_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from geokarst.targets import Target
 
-SIDE = 800
-"""Larger grids are thinned to this many cells a side, about one for each pixel."""
 MAP = (6.5, 5.5)
 
 
@@ -188,37 +186,6 @@ def decomposition(
     return panels
 
 
-def view_of(grid: xr.DataArray) -> xr.DataArray:
-    """Return as much of a grid as a map can show, in memory."""
-    if not isinstance(grid, xr.DataArray) or any(
-        size > 1 for dim, size in grid.sizes.items() if dim not in ("x", "y")
-    ):
-        raise InputError("a map shows one grid. Select a layer or band, as in survey['gamma'].")
-    grid = grid.squeeze([dim for dim in grid.dims if dim not in ("x", "y")])
-    view = overview(grid, side=SIDE)
-    _, south, east, _ = Grid.of(grid).bounds
-    # A last coarse cell whose middle is beyond the grid would look like a gap.
-    inside = slice(int((view["y"] > south).sum())), slice(int((view["x"] < east).sum()))
-    view = view[inside]
-    gaps = np.isnan(view.to_numpy())
-    if view.size < grid.size and gaps.mean() > 0.5:
-        # Thinning can step over every survey line.
-        peaks = overview(grid, side=SIDE, peaks=True)[inside]
-        view.to_numpy()[gaps] = peaks.to_numpy()[gaps]
-    return view
-
-
-def colours_for(view: xr.DataArray, *, centred: bool | None = None) -> Colours:
-    """Return the colours that suit a grid in memory."""
-    values = view.to_numpy()
-    kind = view.attrs.get("kind")
-    codes = np.unique(values[np.isfinite(values)]) if kind in CLASS_KINDS else ()
-    if 0 < len(codes) <= MAX_CLASSES:
-        names = view.attrs.get("class_names")
-        return Classes([float(code) for code in codes], kind == "ordinal", names)
-    return Ramp.fitted(values, centred=centred)
-
-
 def fill_map(
     ax: Axes,
     view: xr.DataArray,
@@ -249,7 +216,7 @@ def fill_map(
         vmax=high,
     )
     if contours and isinstance(colours, Ramp):
-        draw_contours(ax, view, _levels(colours))
+        draw_contours(ax, view, np.array(round_ticks((colours.low, colours.high), 10)))
     if stations is not None:
         draw_stations(ax, *stations)
     if cave is not None:
@@ -257,12 +224,6 @@ def fill_map(
     if boreholes is not None:
         draw_boreholes(ax, boreholes)
     return image
-
-
-def _levels(ramp: Ramp, count: int = 10) -> np.ndarray:
-    levels = np.asarray(MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(ramp.low, ramp.high))
-    slack = 1e-9 * (ramp.high - ramp.low)
-    return levels[(levels >= ramp.low - slack) & (levels <= ramp.high + slack)]
 
 
 def colour_bar(
@@ -286,7 +247,7 @@ def colour_bar(
         cax.tick_params(labelsize=SMALL, length=2, pad=2)
     bar = bars[ends]
     if isinstance(colours, Ramp):
-        bar.set_ticks(_levels(colours, 8 if height > 2 else 4).tolist())
+        bar.set_ticks(round_ticks((colours.low, colours.high), 8 if height > 2 else 4))
         bar.formatter = ScalarFormatter(useOffset=False)
         bar.formatter.set_powerlimits((-5, 8))
     else:

@@ -1,5 +1,6 @@
 """What is drawn on top of a map: contours, stations, outlines, boreholes and targets."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,10 +12,11 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 
-from geokarst._core.grid import Grid, north_up
-from geokarst._core.tiling import tiles
+from geokarst._core.grid import north_up
 from geokarst.plot.colours import DRILL, HOLES, KNOWN, NEW, VEIL, WEAK
 from geokarst.plot.text import SMALL, TEXT, clear_offsets, fitted, inches
+from geokarst.plot.views import values_at
+from geokarst.survey.readers.features import single_parts
 from geokarst.targets.table import THIN, Target
 
 if TYPE_CHECKING:
@@ -60,7 +62,7 @@ def caption(target: Target) -> str:
 
 def draw_contours(ax: Axes, view: xr.DataArray, levels: np.ndarray) -> None:
     """Contour a grid that is in memory, unless it is too rough for the lines to be read."""
-    down, across = (-(-size // CONTOUR_SIDE) for size in view.shape)
+    down, across = (math.ceil(size / CONTOUR_SIDE) for size in view.shape)
     view = view[::down, ::across]
     values = view.to_numpy()
     known = np.isfinite(values)
@@ -100,36 +102,22 @@ def draw_thin_evidence(ax: Axes, evidence: xr.DataArray) -> None:
     ax.plot(x[is_thin], y[is_thin], ".", gid="thin-evidence", **look)
 
 
-def values_at(layer: xr.DataArray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return the cells of a north-up grid under some points, and NaN for those beyond it."""
-    grid = Grid.of(layer)
-    rows = np.floor((grid.north - y) / grid.dy).astype(int)
-    columns = np.floor((x - grid.west) / grid.dx).astype(int)
-    inside = (rows >= 0) & (rows < grid.shape[0]) & (columns >= 0) & (columns < grid.shape[1])
-    values = np.full(rows.shape, np.nan)
-    values[inside] = tiles.gather([layer], rows[inside], columns[inside])[0]
-    return values
-
-
 def draw_shapes(
     ax: Axes, shapes: Any, colour: str = "black", pattern: str = "solid", *, gid: str = "cave"
 ) -> None:
     """Outline shapely polygons and lines, and ring points, with a halo that shows on any colour."""
-    parts = simple_parts(shapes)
-    dimension = shapely.get_dimensions(parts)
-    lines = np.concatenate([parts[dimension == 1], shapely.get_rings(parts[dimension == 2])])
+    lines, points = lines_and_points(shapes)
     if lines.size:
-        points, line = shapely.get_coordinates(lines, return_index=True)
+        corners, line = shapely.get_coordinates(lines, return_index=True)
         codes = np.where(np.diff(line, prepend=-1), Path.MOVETO, Path.LINETO)
         width = 1.2 if lines.size < 20 else 0.7 if lines.size < 500 else 0.25
-        outline = PathPatch(Path(points, codes), fill=False, color=colour, lw=width, ls=pattern)
+        outline = PathPatch(Path(corners, codes), fill=False, color=colour, lw=width, ls=pattern)
         halo = [withStroke(linewidth=width + 1.1, foreground="white", alpha=0.8)] * (width > 0.5)
         ax.add_artist(outline).set(path_effects=halo, zorder=3, gid=gid, joinstyle="round")
-    x, y = shapely.get_coordinates(parts[dimension == 0]).T
-    if x.size:
-        size = 5 if x.size < 50 else 3.2 if x.size < 500 else 2
+    if points.size:
+        size = 5 if len(points) < 50 else 3.2 if len(points) < 500 else 2
         look: dict[str, Any] = {"markeredgecolor": "white", "markeredgewidth": size / 10}
-        ax.plot(x, y, "o", color=colour, markersize=size, zorder=3.5, gid=gid, **look)
+        ax.plot(*points.T, "o", color=colour, markersize=size, zorder=3.5, gid=gid, **look)
 
 
 def draw_targets(ax: Axes, targets: Sequence[Target]) -> None:
@@ -143,7 +131,8 @@ def draw_targets(ax: Axes, targets: Sequence[Target]) -> None:
         ax.plot(*np.transpose(offered), color=NEW, zorder=4, gid="drill-points", **DRILL)
     ax.apply_aspect()
     size = np.array(ax.bbox.size) * 72 / ax.figure.dpi
-    places = ax.transLimits.transform(np.reshape([(t.x, t.y) for t in targets], (-1, 2))) * size
+    drill_points = np.reshape([(target.x, target.y) for target in targets], (-1, 2))
+    places = ax.transLimits.transform(drill_points) * size
     offsets = clear_offsets(places, [caption(target) for target in targets], size)
     for target, offset in zip(targets, offsets, strict=True):
         ax.annotate(
@@ -161,9 +150,10 @@ def draw_targets(ax: Axes, targets: Sequence[Target]) -> None:
         )
 
 
-def simple_parts(shapes: Any) -> np.ndarray:
-    """Return the single points, lines and polygons in one or several geometries."""
-    parts = shapely.get_parts(np.ravel(np.asarray(shapes, object)))
-    while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
-        parts = shapely.get_parts(parts)
-    return parts[~shapely.is_empty(parts)]
+def lines_and_points(shapes: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return the lines and rings in one or several geometries, and their points' x and y."""
+    parts = single_parts(np.ravel(np.asarray(shapes, object)))
+    parts = parts[~shapely.is_empty(parts)]
+    dimensions = shapely.get_dimensions(parts)
+    lines = np.append(parts[dimensions == 1], shapely.get_rings(parts[dimensions == 2]))
+    return lines, shapely.get_coordinates(parts[dimensions == 0])

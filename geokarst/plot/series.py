@@ -1,12 +1,11 @@
 """Many maps of one grid. Their frame is drawn once, which halves the time that each takes."""
 
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colorbar import Colorbar
+from PIL.Image import Image
 
 from geokarst._core.grid import Grid
 from geokarst.plot import sheets
@@ -17,7 +16,7 @@ from geokarst.plot.text import SMALL, TEXT, entitle, fitted
 
 
 class MapSeries:
-    """A sheet with the frame of a grid, on which one map after another is saved as a PNG file.
+    """A sheet with the frame of a grid, on which one map after another is drawn.
 
     Parameters
     ----------
@@ -29,21 +28,17 @@ class MapSeries:
         figure, (self._ax,) = sheets.sheet(1, 1, panel, sheets.MAP_MARGINS, below=0.35)
         draw_frame(self._ax, grid)
         self._width = panel[0] + 1.1
-        look: dict[str, Any] = TEXT | {
-            "transform": figure.dpi_scale_trans,
-            "va": "top",
-            "color": "0.3",
-        }
-        self._note = figure.text(0.5, 0.35, "", **look)
+        inches = figure.dpi_scale_trans
+        self._note = figure.text(0.5, 0.35, "", transform=inches, va="top", color="0.3", **TEXT)
         self._canvas = FigureCanvasAgg(figure)
         self._canvas.draw()
         self._blank = self._canvas.copy_from_bbox(figure.bbox)
         self._bars: dict[str, Colorbar] = {}
 
-    def save(
-        self, path: Path, view: xr.DataArray, colours: Colours, title: str, note: str, **over: Any
-    ) -> None:
-        """Save a map of an overview, with ``over`` as for :func:`geokarst.plot.maps.fill_map`."""
+    def render(
+        self, view: xr.DataArray, colours: Colours, title: str, note: str, **over: Any
+    ) -> Image:
+        """Return a map of an overview, with ``over`` as for :func:`geokarst.plot.maps.fill_map`."""
         ax = self._ax
         frame = set(ax.get_children())
         image = fill_map(ax, view, colours, **over)
@@ -55,6 +50,6 @@ class MapSeries:
         layered = sorted([*added, *ax.spines.values()], key=lambda artist: artist.get_zorder())
         for artist in (*layered, bar.ax, ax.title, self._note):
             artist.draw(self._canvas.get_renderer())
-        sheets.save_pixels(np.asarray(self._canvas.buffer_rgba()), path)
         for artist in added:
             artist.remove()
+        return sheets.pixels_of(self._canvas)

@@ -69,13 +69,23 @@ def map_panel(grids: Sequence[Grid], width: float, height: float) -> tuple[float
 def save(figure: Figure, path: Path) -> None:
     """Write a figure in the format that its suffix names."""
     if path.suffix.lower() == ".png":
-        canvas = FigureCanvasAgg(figure)
-        canvas.draw()
-        save_pixels(np.asarray(canvas.buffer_rgba()), path)
+        save_png(render(figure), path)
     else:
         figure.savefig(path)
 
 
-def save_pixels(pixels: np.ndarray, path: Path) -> None:
-    """Write a drawn figure as a PNG file, quickly rather than small."""
-    Image.fromarray(pixels).convert("RGB").save(path, "PNG", compress_level=1, dpi=(DPI, DPI))
+def render(figure: Figure) -> Image.Image:
+    """Draw a figure, and return its pixels."""
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return pixels_of(canvas)
+
+
+def pixels_of(canvas: FigureCanvasAgg) -> Image.Image:
+    """Return a copy of what is on a canvas."""
+    return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+
+
+def save_png(pixels: Image.Image, path: Path) -> None:
+    """Write a drawn figure, quickly rather than small."""
+    pixels.save(path, "PNG", compress_level=1, dpi=(DPI, DPI))

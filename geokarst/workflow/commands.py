@@ -15,7 +15,7 @@ from geokarst._core.tiling.scratch import keep
 from geokarst.classification import Classifier
 from geokarst.export.front_matter import read_front_matter
 from geokarst.export.outcome import Outcome
-from geokarst.export.rasters import describe_rasters, rasters_of
+from geokarst.export.rasters import Raster, rasters_written
 from geokarst.export.record import Command, describe
 from geokarst.survey.loading import load_site
 from geokarst.survey.recipe import Recipe
@@ -78,7 +78,7 @@ def run(recipe: AnyPath, out: AnyPath, *, netcdf: bool = False, **options: Any) 
     model = parsed.contents.model
     with job(out, **options) as work:
         outcome = _processed(work, parsed)
-        work.write(rasters_of(outcome, "run"))
+        _start_writing(work, outcome, "run")
         outcome.findings = classification.find_voids(
             outcome.anomalies, kind=model.kind, seed=model.seed
         )
@@ -207,6 +207,15 @@ def _processed(
     return Outcome(recipe.title, processing.process(site, lazy=lazy), front_matter)
 
 
+def _start_writing(work: Job, outcome: Outcome, command: str) -> list[Raster]:
+    """Start on the rasters that the outcome holds so far, and return all of them."""
+    rasters = rasters_written(outcome, command)
+    for raster in rasters:
+        if raster.path not in work.writing:
+            work.write(raster.path, raster.grid(outcome))
+    return rasters
+
+
 def _finish(
     work: Job,
     command: Command,
@@ -216,10 +225,12 @@ def _finish(
     netcdf: bool,
     map_only: bool = False,
 ) -> dict[str, Any]:
-    outputs = "map" if map_only else command
-    work.write(rasters_of(outcome, outputs, done=work.started))
+    rasters = _start_writing(work, outcome, "map" if map_only else command)
     record = describe(command, recipe, outcome)
-    record.rasters = describe_rasters(outcome, outputs)
+    record.rasters = {
+        raster.path: {"title": raster.title, "holds": raster.note, "units": raster.units}
+        for raster in rasters
+    }
     if netcdf:
         from geokarst.export.netcdf import write_netcdf
 

@@ -11,6 +11,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -108,8 +109,8 @@ def _earlier(out: Path) -> tuple[list[Path], dict[str, str]]:
                 checksums |= dict(record["checksums"])
     paths = (out / name for name in dict.fromkeys(names))
     # The list is only a file, so it is not trusted to lead outside the folder.
-    ours = [p for p in paths if p.is_file() and p.parent.resolve().is_relative_to(out.resolve())]
-    return ours, checksums
+    inside = (path for path in paths if path.parent.resolve().is_relative_to(out.resolve()))
+    return [path for path in inside if path.is_file()], checksums
 
 
 def _refuse_open_files(paths: list[Path]) -> None:
@@ -129,47 +130,62 @@ def _publish(draft: Draft, out: Path, earlier_checksums: dict[str, str]) -> None
     # A cluster worker that was lost leaves its temporary folder behind.
     names = sorted(path.as_posix() for path in files if TEMPORARY not in path.as_posix())
     checksums = {name: checksum(draft.folder / name) for name in names}
+
     results = [path for path in draft.earlier if not path.name.endswith((RECORD, *SIDECARS))]
+    changed = edited(results, out, earlier_checksums)
     # Of the edited files, one that equals its successor needs no keeping.
-    to_keep = edited(edited(results, out, earlier_checksums), out, checksums)
-    kept = {path: kept_name(path) for path in to_keep}
-    draft.record |= {"files": names.copy(), "checksums": checksums}
+    kept = {path: kept_name(path) for path in edited(changed, out, checksums)}
+
+    draft.record |= {"files": names, "checksums": checksums}
     draft.record.setdefault("notes", []).extend(describe_kept(kept, out))
     record = json.dumps(draft.record, indent=1, ensure_ascii=False)
     (draft.folder / RECORD).write_text(record, encoding="utf-8")
-    names.append(RECORD)
-    replaced = dict.fromkeys([*draft.earlier, *(out / name for name in names)])
-    sidecars = {Path(f"{path}{suffix}"): (path, suffix) for path in replaced for suffix in SIDECARS}
-    stale = [path for path in sidecars if path.is_file() and path.resolve() not in draft.inputs]
-    old = list(dict.fromkeys([*draft.earlier, *stale]))
-    for name in names:
-        if os.path.lexists(out / name) and out / name not in old:
+
+    new = {draft.folder / name: out / name for name in (*names, RECORD)}
+    replaced = list(dict.fromkeys([*draft.earlier, *new.values()]))
+    old = _to_clear(draft, replaced, kept)
+    for source, target in new.items():
+        if os.path.lexists(target) and target not in old:
             raise InputError(
-                f"{out / name} is in the way, and geokarst did not write it. "
+                f"{target} is in the way, and geokarst did not write it. "
                 "Move it, or choose another folder."
             )
-        flush(draft.folder / name)
-    # A GeoPackage's latest edits may still be in its sidecar.
-    kept |= {s: Path(f"{kept[of]}{suffix}") for s, (of, suffix) in sidecars.items() if of in kept}
-    journal = {
-        "versions": ["geokarst"],
-        "files": [path.relative_to(out).as_posix() for path in replaced],
-        # Until the moves are done, each file may be either run's.
-        "checksums": {
-            name: f"{earlier_checksums.get(name, '')} {checksums.get(name, '')}"
-            for name in earlier_checksums | checksums
-        },
-    }
-    (draft.scratch / JOURNAL).write_text(json.dumps(journal), encoding="utf-8")
-    (draft.scratch / JOURNAL).replace(out / JOURNAL)
-    _move_all(
-        [(path, kept.get(path, draft.scratch / f"old-{number}")) for number, path in enumerate(old)]
-        + [(draft.folder / name, out / name) for name in names]
-    )
+        flush(source)
+    _write_journal(draft, out, replaced, earlier_checksums, checksums)
+    _move_all([*old.items(), *new.items()])
     (out / JOURNAL).unlink()
     for folder in {path.parent for path in old} - {out}:
         with suppress(OSError):  # it is still in use
             folder.rmdir()
+
+
+def _to_clear(draft: Draft, replaced: list[Path], kept: dict[Path, Path]) -> dict[Path, Path]:
+    """Return where each earlier file and stale sidecar goes: to its kept name, or to scratch."""
+    old: dict[Path, Path | None] = {path: kept.get(path) for path in draft.earlier}
+    for path, suffix in product(replaced, SIDECARS):
+        sidecar = Path(f"{path}{suffix}")
+        if sidecar.is_file() and sidecar.resolve() not in draft.inputs:
+            # A GeoPackage's latest edits may still be in its sidecar.
+            old[sidecar] = Path(f"{kept[path]}{suffix}") if path in kept else None
+    return {
+        path: target or draft.scratch / f"old-{number}"
+        for number, (path, target) in enumerate(old.items())
+    }
+
+
+def _write_journal(
+    draft: Draft, out: Path, files: list[Path], earlier: dict[str, str], new: dict[str, str]
+) -> None:
+    journal = {
+        "versions": ["geokarst"],
+        "files": [path.relative_to(out).as_posix() for path in files],
+        # Until the moves are done, each file may have either run's checksum.
+        "checksums": {
+            name: f"{earlier.get(name, '')} {new.get(name, '')}" for name in earlier | new
+        },
+    }
+    (draft.scratch / JOURNAL).write_text(json.dumps(journal), encoding="utf-8")
+    (draft.scratch / JOURNAL).replace(out / JOURNAL)
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

@@ -1,12 +1,11 @@
 """What every command that writes results needs around it: a draft folder, workers, a writer."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 import rasterio
 import xarray as xr
@@ -22,24 +21,28 @@ from geokarst.workflow.folder import Draft, results_folder
 
 @dataclass
 class Job:
-    """A command at work on its draft."""
+    """A command at work on its draft.
+
+    Attributes
+    ----------
+    writing
+        The GeoTIFFs that were started, by their paths in the draft. None stands for one that had
+        no worker to wait for.
+    """
 
     draft: Draft
     pool: Executor | None
-    started: set[str] = field(default_factory=set)
-    pending: list[Future] = field(default_factory=list)
+    writing: dict[str, Future | None] = field(default_factory=dict)
 
-    def write(self, layers: Mapping[str, xr.DataArray]) -> None:
-        """Start writing GeoTIFFs under these names, and return while they are compressed."""
-        for name, layer in layers.items():
-            self.started.add(name)
-            path = Path(self.draft.folder, name)
-            if self.pool is None:
-                write_geotiff(layer, path)
-            else:
-                # A cluster runs a task again if its worker is lost, perhaps after it had finished.
-                write = workspace.alone(partial(write_geotiff, overwrite=True))
-                self.pending.append(self.pool.submit(write, layer, path))
+    def write(self, name: str, layer: xr.DataArray) -> None:
+        """Start writing a GeoTIFF, and return while it is compressed."""
+        # A cluster runs a task again if its worker is lost, perhaps after it had finished.
+        write = partial(write_geotiff, layer, self.draft.folder / name, overwrite=True)
+        if self.pool is None:
+            write()
+            self.writing[name] = None
+        else:
+            self.writing[name] = self.pool.submit(workspace.alone(write))
 
 
 @contextmanager
@@ -75,8 +78,8 @@ def job(
         stack.enter_context(rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE))
         # The tiles already fill the cores.
         stack.enter_context(one_blas_thread())
-        started = Job(draft, stack.enter_context(workspace.executor()))
-        yield started
+        work = Job(draft, stack.enter_context(workspace.executor()))
+        yield work
         progress.begin("Finishing the files")
-        for future in started.pending:
+        for future in filter(None, work.writing.values()):
             future.result()

@@ -17,7 +17,7 @@ from geokarst._core.errors import InputError, about
 from geokarst._core.files import replacing
 from geokarst._core.grid import Grid
 from geokarst.plot import anomaly_map, profile, sheets
-from geokarst.plot.maps import view_of
+from geokarst.plot.views import view_of
 from geokarst.survey.readers import formats, grids
 
 FORMATS = (".png", ".svg", ".pdf")

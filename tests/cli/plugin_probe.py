@@ -15,6 +15,7 @@ from qgis.core import (
     QgsProcessingUtils,
     QgsProject,
     QgsRasterLayer,
+    QgsRasterRange,
     QgsVectorLayer,
 )
 
@@ -77,6 +78,8 @@ found = {
     "unnamed": use("findvoids", LAYERS=[grid.id()], UNITS=2, OUTPUT=str(folder / "unnamed")),
     "find": use("findvoids", **opened, UNITS=2, OUTPUT=str(folder / "found")),
 }
+grid.dataProvider().setUserNoDataValue(1, [QgsRasterRange(0, 0)])
+found["blanked"] = use("findvoids", LAYERS=[grid.id()], OUTPUT=str(folder / "blanked"))
 (folder / "plugins/geokarst_qgis/python.txt").write_text(str(folder / "gone"))
 os.environ["PATH"] = str(folder)
 found["missing"] = use("check", RECIPE=recipe)

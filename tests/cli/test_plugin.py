@@ -69,6 +69,11 @@ def test_mistakes_come_in_our_own_words(used):
     assert "pip install" in found["missing"]["errors"][0]
 
 
+def test_a_no_data_value_that_only_qgis_knows_is_never_read_as_data(used):
+    _, found = used
+    assert "no-data value that its file lacks" in found["blanked"]["errors"][0]
+
+
 def test_the_data_folders_of_another_program_are_ignored(tmp_path):
     sqlite3.connect(tmp_path / "proj.db").execute(
         "create table metadata (key, value)"

@@ -193,16 +193,16 @@ def figure_texts(monkeypatch):
     """The notes on each figure, by file name. Skipping the drawing keeps the tests quick."""
     texts = {}
 
-    def save(figure, path):
-        texts[path.name] = " ".join(" ".join(text.get_text() for text in figure.texts).split())
+    def notes_on(figure):
+        return " ".join(" ".join(text.get_text() for text in figure.texts).split())
+
+    def save(notes, path):
+        texts[path.name] = notes
         path.touch()
 
-    def save_map(self, path, view, colours, title, note, **over):
-        texts[path.name] = note
-        path.touch()
-
-    monkeypatch.setattr(sheets, "save", save)
-    monkeypatch.setattr(MapSeries, "save", save_map)
+    monkeypatch.setattr(sheets, "render", notes_on)
+    monkeypatch.setattr(MapSeries, "render", lambda self, view, colours, title, note, **_: note)
+    monkeypatch.setattr(sheets, "save_png", save)
     return texts
 
 

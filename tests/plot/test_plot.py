@@ -299,7 +299,7 @@ def test_class_names_reach_the_legend():
     assert [label.get_text() for label in bar.ax.get_yticklabels()] == ["Clay", "Chalk"]
 
 
-def test_a_map_in_a_series_keeps_nothing_of_those_before_it(tmp_path):
+def test_a_map_in_a_series_keeps_nothing_of_those_before_it():
     last = make_grid(np.arange(240.0).reshape(12, 20))
     before = make_grid(np.eye(12, 20))
     plain = {"contours": True, "stations": None, "cave": None, "boreholes": None}
@@ -307,7 +307,8 @@ def test_a_map_in_a_series_keeps_nothing_of_those_before_it(tmp_path):
     with sheets.house_style():
         fresh, used = (MapSeries(Grid.of(last), (3, 3)) for _ in range(2))
         marked = plain | {"cave": shapely.Point(360_050, 2_539_900)}
-        used.save(tmp_path / "0.png", before, plot.Classes([0, 1], False), "A", "a", **marked)
-        for name, series in ("1.png", fresh), ("2.png", used):
-            series.save(tmp_path / name, last, colours, "B", "b", **plain)
-    assert (tmp_path / "1.png").read_bytes() == (tmp_path / "2.png").read_bytes()
+        used.render(before, plot.Classes([0, 1], False), "A", "a", **marked)
+        first, second = (
+            series.render(last, colours, "B", "b", **plain) for series in (fresh, used)
+        )
+    np.testing.assert_array_equal(first, second)

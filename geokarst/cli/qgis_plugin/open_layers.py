@@ -85,6 +85,12 @@ def _sections(
         return {layer.name(): {"path": path, **({"value": chosen[0]} if chosen else {})}}
     if not (isinstance(layer, QgsRasterLayer) and Path(layer.source()).exists()):
         raise QgsProcessingException(f"{layer.name()} is not a file. Export it as a GeoTIFF first.")
+    provider = layer.dataProvider()
+    if any(provider.userNoDataValues(band + 1) for band in range(layer.bandCount())):
+        raise QgsProcessingException(
+            f"{layer.name()} has a no-data value that its file lacks, and that would be taken for "
+            "readings. Export it as a GeoTIFF first, which keeps the gaps."
+        )
     keys: dict[str, Any] = {"path": Path(layer.source()).as_posix()}
     shown = layer.renderer().usesBands() if layer.renderer() else []
     if layer.bandCount() > 1 and len(shown) == 1:

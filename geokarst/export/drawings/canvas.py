@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 from markupsafe import Markup
-from matplotlib.ticker import MaxNLocator
 
+from geokarst.plot.rounding import round_ticks
 from geokarst.plot.text import SMALL, fitted
 
 PAGE = 510
@@ -28,20 +28,6 @@ def add(parent: Element, tag: str, words: str | None = None, /, **look: Any) -> 
     element = SubElement(parent, tag, attributes)
     element.text = words
     return element
-
-
-def round_ticks(span: Span, most: int) -> list[float]:
-    """Return round values within a span.
-
-    Examples
-    --------
-    >>> round_ticks((-12, 27), 4)
-    [-10.0, 0.0, 10.0, 20.0]
-    """
-    low, high = sorted(span)
-    slack = 1e-9 * (high - low)
-    ticks = MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high)
-    return [float(tick) for tick in ticks if low - slack <= tick <= high + slack]
 
 
 def numeral(value: float) -> str:

@@ -17,8 +17,8 @@ from geokarst.export.drawings.sections import (
 from geokarst.export.route import Route
 from geokarst.export.scene import Scene
 from geokarst.export.wording import figure
-from geokarst.plot.overlays import values_at
 from geokarst.plot.text import with_units
+from geokarst.plot.views import values_at
 from geokarst.targets import Target
 
 MAP_SIDE = 160
@@ -54,7 +54,8 @@ def profile_of(target: Target, scene: Scene) -> Profile:
     named = [
         name for name in (target.depth_from, *target.layers_for) if name in scene.site.settings
     ]
-    layer = next(iter([n for n in named if n in fits] or named or scene.surveyed_layers))
+    fitted = [name for name in named if name in fits]
+    layer = (fitted or named or scene.surveyed_layers)[0]
     reach = _reach(target, scene)
     if layer not in fits or fits[layer].x.size < 3:
         return _along_cells(target, scene, layer, reach)

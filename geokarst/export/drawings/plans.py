@@ -19,7 +19,6 @@ from geokarst.export.drawings.canvas import (
     Span,
     add,
     numeral,
-    round_ticks,
 )
 from geokarst.export.front_matter import data_address
 from geokarst.export.palettes import Picture
@@ -30,11 +29,12 @@ from geokarst.plot.overlays import (
     MOST_STATIONS,
     NAMED_HOLES,
     caption,
+    lines_and_points,
     look_of,
-    simple_parts,
-    values_at,
 )
+from geokarst.plot.rounding import round_ticks
 from geokarst.plot.text import SMALL, clear_offsets, fitted
+from geokarst.plot.views import values_at
 from geokarst.targets import Target
 from geokarst.targets.table import THIN
 
@@ -117,7 +117,8 @@ class Plan(Panel):
         right, down = self.points(along[inside], offset[inside])
         places = np.column_stack([right, self.height - down])
         size = np.array([self.width, self.height])
-        spots = places + np.reshape(clear_offsets(places, [c[0] for c in captions], size), (-1, 2))
+        offsets = clear_offsets(places, [words for words, _ in captions], size)
+        spots = places + np.reshape(offsets, (-1, 2))
         for (x, y), (words, look) in zip(spots.tolist(), captions, strict=True):
             spot = {"x": x, "y": self.height - y + 3, "text_anchor": "middle"}
             add(self.inside, "text", words, **spot, **HALO, **look)
@@ -136,18 +137,15 @@ class Plan(Panel):
             stipple = (slice(1, None, 3), slice(1, None, 3))
             is_thin = values_at(evidence, x[stipple], y[stipple]) < THIN
             pixels[stipple][is_thin] = 255 * to_rgba_array(VEIL)
-        Image.fromarray(pixels[..., :3]).save(buffer := io.BytesIO(), "PNG", compress_level=1)
         size = {"width": self.width, "height": self.height, "preserveAspectRatio": "none"}
-        add(self.inside, "image", href=data_address("image/png", buffer.getvalue()), **size)
+        add(self.inside, "image", href=_address_of(pixels), **size)
 
     def _outline(self, shapes: object, colour: str, **look: Any) -> None:
         along, offsets = np.meshgrid(np.linspace(*self.across, 20), self.up)
         x, y = self.route.place(along, offsets)
         room = 0.05 * max(np.ptp(x), np.ptp(y))
         window = x.min() - room, y.min() - room, x.max() + room, y.max() + room
-        parts = simple_parts(shapely.clip_by_rect(shapes, *window))
-        dimensions = shapely.get_dimensions(parts)
-        lines = np.append(parts[dimensions == 1], shapely.get_rings(parts[dimensions == 2]))
+        lines, points = lines_and_points(shapely.clip_by_rect(shapes, *window))
         if lines.size:
             lines = shapely.simplify(lines, room / 50)
             corners, line = shapely.get_coordinates(lines, return_index=True)
@@ -155,7 +153,7 @@ class Plan(Panel):
             x, y = (np.insert(part, breaks, np.nan) for part in self.route.locate(*corners.T))
             self.line(x, y, "white", stroke_width=2.0, stroke_opacity=0.8)
             self.line(x, y, colour, **look)
-        if (points := shapely.get_coordinates(parts[dimensions == 0])).size:
+        if points.size:
             self.dots(*self.route.locate(*points.T), colour, 3.6)
 
 
@@ -173,9 +171,15 @@ def colour_bar(drawing: Drawing, box: Sequence[float], colours: Colours, label: 
         shown = range(0, values.size, math.ceil(values.size * 25 / width))
         room = width / len(shown) / 72
         ticks = {(i + 0.5) / values.size: fitted(colours.labels[i], room, SMALL) for i in shown}
-    Image.fromarray(colours.paint(values[None])).save(buffer := io.BytesIO(), "PNG")
     place = {"x": left, "y": top, "width": width, "height": height, "preserveAspectRatio": "none"}
-    add(drawing.root, "image", href=data_address("image/png", buffer.getvalue()), **place)
+    add(drawing.root, "image", href=_address_of(colours.paint(values[None])), **place)
     add(drawing.root, "rect", **place, fill="none", stroke=INK, stroke_width=0.4)
     for share, words in ticks.items():
         drawing.text(left + share * width, top + height + 9, words, "middle")
+
+
+def _address_of(pixels: np.ndarray) -> str:
+    """Return opaque pixels as a PNG picture that the page can hold."""
+    buffer = io.BytesIO()
+    Image.fromarray(pixels[..., :3]).save(buffer, "PNG", compress_level=1)
+    return data_address("image/png", buffer.getvalue())

@@ -71,9 +71,8 @@ def draw_strips(picture: Picture, scene: Scene, route: Route, *, whole: bool) ->
         along = start - overlap, end + overlap
         plan = Plan(drawing, (LEFT, top, WIDTH, height), route, along, (-half, half))
         plan.show(picture, scene, targets)
-        stretch = f"; offsets are stretched ×{height / true_height:.2g}" * (
-            height > 1.05 * true_height
-        )
+        ratio = height / true_height
+        stretch = f"; offsets are stretched ×{ratio:.2g}" if ratio > 1.05 else ""
         plan.frame(title or picture.raster.title, f"Chainage (m){stretch}", "Left (m)")
         plan.arrow(PAGE - 16, top + height / 2, scene.north)
         if number == 1:
