@@ -69,15 +69,13 @@ def test_smoothed_noise_scores_about_half_and_seldom_passes_for_skill():
     assert sum(result.verdict == "skill" for result in results) <= 2
 
 
-@pytest.mark.parametrize(
-    ("window", "verdict"), [(np.s_[5, 5:9], "too few labels"), (np.s_[5:8, 5:9], "too few labels")]
-)
-def test_labels_that_cannot_be_validated_are_said_to_be(window, verdict):
+@pytest.mark.parametrize("window", [np.s_[5, 5:9], np.s_[5:8, 5:9]])
+def test_labels_that_cannot_be_validated_are_said_to_be(window):
     layers, cave = planted_site()
     cave[:] = False
     cave[window] = True
     result = validate(draw(layers, cave), kind="network")
-    assert (result.verdict, result.auc) == (verdict, None)
+    assert (result.verdict, result.auc) == ("too few labels", None)
     assert result.summary.startswith("Not validated")
 
 

@@ -8,6 +8,7 @@ import xarray as xr
 
 from geokarst._core import progress
 from geokarst._core.errors import InputError
+from geokarst.classification.checking import notes_on, parts_and_cells
 from geokarst.classification.classifier import Classifier
 from geokarst.classification.explanation import Response, responses
 from geokarst.classification.joint_maps import Mapped, map_site
@@ -85,7 +86,7 @@ def find_voids(anomalies: Anomalies, *, kind: Kind = "auto", seed: int = 0) -> F
     >>> found.classifier.validation.verdict, found.targets[0].depth_from
     ('untested', 'gravity')
     """
-    parts, training = _parts_and_cells(anomalies, kind, seed)
+    parts, training = parts_and_cells(anomalies, kind, seed)
     if training is None:
         classifier = Classifier.untaught(anomalies, parts)
     else:
@@ -103,7 +104,7 @@ def find_voids(anomalies: Anomalies, *, kind: Kind = "auto", seed: int = 0) -> F
         _listed(classifier, anomalies, mapped, without_some_holes if is_taught else None),
         training=training,
         responses=responses(classifier.model, training) if classifier.model and training else {},
-        notes=_notes(parts, training) + _changed_signs(mapped),
+        notes=notes_on(parts, training) + _changed_signs(mapped),
     )
 
 
@@ -132,28 +133,6 @@ def apply_model(
         outside=mapped.maps["outside"].to_series().to_dict() if mapped.of_neurons else {},
         notes=notes + (mapped.scans.taught.notes if mapped.scans else []) + _changed_signs(mapped),
     )
-
-
-def check(anomalies: Anomalies, kind: Kind = "auto") -> list[str]:
-    """Refuse what :func:`find_voids` would, without its work, and return what it would note.
-
-    A survey without labels may be meant for ``process`` or ``predict``, so there a refusal is
-    only noted, unless the scan was asked for.
-    """
-    try:
-        return _notes(*_parts_and_cells(anomalies, kind, 0))
-    except InputError as error:
-        if anomalies.site.labels is not None or kind == "scan":
-            raise
-        return [f"`run` would refuse this recipe. {error}"]
-
-
-def _parts_and_cells(
-    anomalies: Anomalies, kind: Kind, seed: int
-) -> tuple[Parts, TrainingSet | None]:
-    labelled = anomalies.site.labels is not None
-    training = TrainingSet.draw(anomalies, seed=seed) if labelled else None
-    return Parts.choose(anomalies.site, kind, labelled=labelled), training
 
 
 def _listed(
@@ -187,17 +166,6 @@ def _retaught(
     else:
         classifier = Classifier.taught(Trainer(training, parts, seed), validation)
     return list_targets(classifier, anomalies, map_site(classifier, anomalies, prepared=parts.scan))
-
-
-def _notes(parts: Parts, training: TrainingSet | None) -> list[str]:
-    notes = [*parts.notes, *(parts.scan.inputs.notes if parts.scan else ())]
-    if training is not None and parts.neurons:
-        notes += [
-            f"Layer {name!r} has a curved regional, so the neurons read it less a surface of "
-            f"degree {degree}. Set its trend or regional to choose another."
-            for name, degree in training.regionals.items()
-        ]
-    return notes
 
 
 def _changed_signs(mapped: Mapped) -> list[str]:

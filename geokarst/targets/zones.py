@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from geokarst._core.compiling import compiled
 from geokarst._core.numerics.convolution import within_reach
+from geokarst._core.numerics.loops import compiled_when_busy
 
 LOWEST = 0.5
 """Below this, a cell is more like the background than like cave."""
@@ -100,7 +100,7 @@ def _highs(scores: np.ndarray, cells: np.ndarray, floor: float) -> tuple[np.ndar
     return cells[joined], summits[joined]
 
 
-@compiled()
+@compiled_when_busy(steps=lambda cells, *_: 20 * cells.size)
 def _flood(
     cells: np.ndarray, levels: np.ndarray, groups: np.ndarray, dip: float, rows: int, columns: int
 ) -> np.ndarray:

@@ -101,7 +101,7 @@ class TrainingSet:
         regionals = curved_layers(settings, readings)
         anomalies = without_regionals(anomalies, regionals)
         table = anomalies.table_at(cells.rows, cells.columns)
-        # A cell can be surveyed and still lack every input, as at the end of a VLF line.
+        # A cell can be surveyed and still lack every input, as where a logarithm is not defined.
         kept = has_value(table)
         cells = cells[kept]
         table = subset(table, kept)

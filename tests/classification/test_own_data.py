@@ -166,3 +166,35 @@ def test_volts_do_not_pass_for_millivolts_when_no_units_are_stated(tmp_path, sit
         gk.open_site(write_site(tmp_path, dict(volts)), model=model)
     volts.sp.attrs["units"] = "mV"
     assert predict(model, volts).caveness.notnull().all()
+
+
+def gravity_recipe(folder, units, microgals):
+    """Stations with errors over six known voids and one more, and a layer derived from them."""
+    y, x = (np.indices((20, 22)).reshape(2, -1) + 0.5) * 5
+    voids = [(17, 17), (52, 17), (87, 22), (22, 52), (57, 52), (22, 82), (87, 77)]
+    value = 3 * np.random.default_rng(0).normal(size=x.size)
+    value -= 50 * sum((1 + ((x - a) ** 2 + (y - b) ** 2) / 49) ** -1.5 for a, b in voids)
+    corner = np.array([360_000, 2_540_000])
+    stations = np.c_[np.c_[x, y] + corner, value / microgals, np.full(x.size, 2 / microgals)]
+    folder.mkdir()
+    np.savetxt(folder / "g.csv", stations, "%.12g", ",", header="x,y,g,error", comments="")
+    np.savetxt(folder / "caves.csv", voids[:-1] + corner, "%d", ",", header="x,y", comments="")
+    (folder / "survey.toml").write_text(
+        f'crs = "EPSG:32617"\n[layers.gravity]\npath = "g.csv"\nvalue = "g"\nunits = "{units}"\n'
+        '[layers.local]\nderive = "upward"\nfrom = "gravity"\nheight = 3\n'
+        '[labels]\ncave = "caves.csv"\n'
+    )
+    return folder / "survey.toml"
+
+
+@pytest.mark.parametrize("kind", ["scan", "network"])
+def test_gravity_in_another_unit_gives_the_same_maps(tmp_path, kind):
+    site = gk.open_site(gravity_recipe(tmp_path / "own", "µGal", 1))
+    model = train(site, kind=kind)
+    expected = predict(model, site).drop_vars("outside")
+    recipe = gravity_recipe(tmp_path / "other", "mGal", 1000)
+    converted = gk.open_site(recipe, model=model)
+    assert "Layer 'gravity': converted from mGal to the model's µGal." in converted.audit.notes
+    respelt = gk.open_site(gravity_recipe(tmp_path / "respelt", "uGal", 1))
+    for survey in (converted, gk.open_site(recipe), gk.open_site(recipe).survey, respelt):
+        xr.testing.assert_allclose(predict(model, survey).drop_vars("outside"), expected, atol=1e-3)

@@ -183,6 +183,6 @@ def test_damaged_models_are_refused(path, value):
 
 
 def test_import_is_light():
-    heavy = "{'sklearn', 'scipy.optimize', 'xarray', 'pandas'}"
+    heavy = "{'numba', 'sklearn', 'scipy.optimize', 'xarray', 'pandas'}"
     code = f"import sys, geokarst.neurons; print(*{heavy} & set(sys.modules), end='')"
     assert subprocess.check_output([sys.executable, "-c", code]) == b""

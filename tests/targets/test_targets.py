@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -169,3 +171,8 @@ def test_a_long_known_cave_does_not_hide_its_slightly_weaker_continuation():
     zones = label_zones(scores, ordinary=~cave, near=cave)
     assert (zones[:25, 10:16] > 0).all()
     assert not set(zones[:25, 10:16].flat) & set(zones[cave])
+
+
+def test_defining_the_zones_needs_no_numba():
+    code = "import sys, geokarst.targets.zones; exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

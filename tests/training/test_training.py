@@ -115,3 +115,12 @@ def test_a_strong_compact_anomaly_is_no_regional():
         draw(NOISE[1] - 200 / (1 + ((ROWS - 20) ** 2 + (COLUMNS - 25) ** 2) / 9) ** 1.5).regionals
         == {}
     )
+
+
+def test_cave_on_which_no_input_is_defined_is_refused():
+    log = LayerSettings(derivation={"derive": "log", "from": "a"})
+    survey = xr.Dataset({"a": make_grid(10 + NOISE[0] - 20 * (COLUMNS < 2), 2, 2)})
+    anomalies = process(survey, {"a": LayerSettings(use=False), "log_a": log})
+    labels = make_grid(np.where((COLUMNS == 0) & (ROWS % 8 == 0), 1, np.nan), 2, 2)
+    with pytest.raises(InputError, match="No labelled cave lies on surveyed ground"):
+        TrainingSet.draw(anomalies, labels)
