@@ -51,12 +51,6 @@ def accepted(readings: Readings) -> Readings:
     return readings[readings["rejected"] == ""] if "rejected" in readings else readings
 
 
-def revisited(readings: Readings) -> np.ndarray:
-    """Return which readings were taken at a station, or a place, that has others."""
-    places = readings.get("station", readings["x"] + 1j * readings["y"])
-    return places.duplicated(keep=False).to_numpy()
-
-
 def extent_of(readings: Readings) -> Bounds:
     """Return the west, south, east and north of the readings' places."""
     x, y = readings["x"], readings["y"]

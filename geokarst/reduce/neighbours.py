@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
+import scipy
 
 NEIGHBOURS = 12
 """On a lattice: the eight around a station, and the next in each direction."""
@@ -64,7 +64,7 @@ def predict(
     >>> predict(places, np.where(places[:, 0] == 7, 99, places[:, 0]), np.array([7])).value.round(3)
     array([7.])
     """
-    tree = KDTree(places, balanced_tree=False, compact_nodes=False)
+    tree = scipy.spatial.KDTree(places, balanced_tree=False, compact_nodes=False)
     distance, near = (found[:, 1:] for found in tree.query(places[at], NEIGHBOURS + 1))
     offsets = (places[near] - places[at, None]) / distance[:, -1:, None]
     design = np.concatenate([np.ones((*near.shape, 1)), offsets], axis=2)

@@ -62,6 +62,12 @@ def revisited(ordered: pd.DataFrame) -> np.ndarray:
     return again
 
 
+def read_again(readings: Readings) -> np.ndarray:
+    """Return which readings were taken at a station that has others."""
+    stations = _stations(readings)
+    return np.bincount(stations)[stations] > 1
+
+
 def _stations(readings: Readings) -> np.ndarray:
     """Return a number for each reading's station: by name if names are unique, else by place."""
     places = in_metres(readings)

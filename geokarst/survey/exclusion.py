@@ -7,8 +7,9 @@ import numpy as np
 import xarray as xr
 
 from geokarst._core.grid import Grid
-from geokarst._core.readings import Readings, extent_of, in_crs, revisited, values_at
+from geokarst._core.readings import Readings, extent_of, in_crs, values_at
 from geokarst._core.tiling import tiles
+from geokarst.reduce.visits import read_again
 from geokarst.survey.gridding import warp
 from geokarst.survey.gridding.alignment import natural
 from geokarst.survey.site import Origin
@@ -28,7 +29,7 @@ def reduced_without(
     They take no part in the reduction, unless their station was read again: a base beside a
     fence still tells the drift.
     """
-    read_once = ~revisited(readings)
+    read_once = ~read_again(readings)
     readings = reduce(_rejecting(readings, _are_excluded(readings, excluded) & read_once))
     return _rejecting(readings, _are_excluded(readings, excluded))
 

@@ -9,7 +9,7 @@ import xarray as xr
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Grid
 from geokarst._core.methods import milligals_in, words_of
-from geokarst._core.readings import Readings, extent_of, noted, revisited, with_facts
+from geokarst._core.readings import Readings, extent_of, noted, with_facts
 from geokarst.reduce.bouguer import DENSITY
 from geokarst.reduce.corrections import amount, started
 from geokarst.reduce.counting import counts, grows_with_duration
@@ -17,6 +17,7 @@ from geokarst.reduce.density import gradient_with_height
 from geokarst.reduce.relief import heights_under
 from geokarst.reduce.sequence import GRAVITY_STEPS, STEPS, run
 from geokarst.reduce.ties import can_drift, drift
+from geokarst.reduce.visits import read_again
 
 DRIFTING = ("gravity", "self_potential", "magnetics")
 DIRECTIONAL = ("vlf", "resistivity")
@@ -62,7 +63,7 @@ def reduce_layer(
     """
     # A clock that cannot be read matters only where there is drift to correct.
     fault = readings.attrs.get("unreadable_clock")
-    if fault and method in DRIFTING and steps is not False and revisited(readings).any():
+    if fault and method in DRIFTING and steps is not False and read_again(readings).any():
         raise InputError(f"{fault} If its drift is corrected already, set reduce = false.")
     readings = started(readings)
     if method == "self_potential":

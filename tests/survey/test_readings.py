@@ -161,6 +161,19 @@ def test_excluded_ground_is_blank_in_that_layer_alone(tmp_path, source):
         assert (site.reductions["em"]["rejected"] == "on excluded ground").sum() == 10
 
 
+def test_excluded_readings_do_not_level_lines_where_only_the_base_has_a_name(tmp_path):
+    station, line = np.mgrid[:20, :8].reshape(2, -1)
+    by_the_fence = (line == 3) & (station < 14)
+    columns = {"x": 5 * station, "y": 10 * line, "line": line}
+    columns["station"] = np.where(station + line == 0, "B1", "")
+    pd.DataFrame(columns | {"em": 20 + 50 * by_the_fence}).to_csv(tmp_path / "em.csv", index=False)
+    fence = {"type": "LineString", "coordinates": [[0, 30], [65, 30]]}
+    (tmp_path / "fence.geojson").write_text(json.dumps(fence))
+    keys = 'path = "em.csv"\nlevel = true\nexclude = "fence.geojson"\nexclude_buffer = 2'
+    site = gk.open_site(write_site(tmp_path, {"em": (None, keys)}))
+    np.testing.assert_allclose(site.readings["em"]["value"], 20, atol=1e-6)
+
+
 def test_height_is_a_column_for_a_table_and_metres_for_a_continuation(tmp_path):
     lattice(top=7.0).to_csv(tmp_path / "em.csv", index=False)
     layers = {

@@ -162,11 +162,9 @@ def _lay_out(stations: Readings, columns: list[np.ndarray], classes: bool) -> _S
         cell = max(cell, math.sqrt(width * height) / MOST_CELLS_ALONG_A_LINE)
     cell = _round_down(1.1 * cell)
     # One cell of margin holds the rim around the outermost stations.
-    rows, columns = (round(length / cell) + 3 for length in (height, width))
-    _check_size((rows, columns), stations)
-    local = Grid(
-        -1.5 * cell, (rows - 1.5) * cell, cell, cell, (rows, columns), stations.attrs.get("crs")
-    )
+    shape = round(height / cell) + 3, round(width / cell) + 3
+    _check_size(shape, stations)
+    local = Grid(-1.5 * cell, (shape[0] - 1.5) * cell, cell, cell, shape, stations.attrs.get("crs"))
     grid = replace(local, west=local.west + west, north=local.north + south)
     return _Scatter(points, values, spacing, local, grid)
 
