@@ -4,19 +4,17 @@ import json
 import numpy as np
 import pytest
 import xarray as xr
-from conftest import make_grid
+from conftest import geokarst, make_grid
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.image import imread
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import balanced_accuracy_score, mean_squared_error, roc_auc_score
 from sklearn.utils.class_weight import compute_sample_weight
-from typer.testing import CliRunner
 
 from geokarst import comparison
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Grid
-from geokarst.cli import app
 from geokarst.example import write_example
 from geokarst.holdout import baselines
 from geokarst.holdout.folds import Fold
@@ -140,7 +138,7 @@ def test_maps_of_a_large_grid_are_small_and_in_place():
 def test_command_writes_the_table_and_the_maps(tmp_path):
     out = tmp_path / "out"
     arguments = ["compare", str(write_example(tmp_path)), "-o", str(out), "--seeds", "1"]
-    result = CliRunner().invoke(app, arguments)
+    result = geokarst(*arguments)
     assert result.exit_code == 0, result.output
     rows = list(csv.DictReader((out / "comparison.csv").read_text().splitlines()))
     assert len(rows) == 21
