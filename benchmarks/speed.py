@@ -33,7 +33,8 @@ def versus(job, ours, peer_name, peer):
 
 def commands(scratch, repeats):
     recipe = write_case(scratch / "large")
-    survey, theirs = recipe.parent, scratch / "theirs"
+    survey = recipe.parent
+    theirs = scratch / "theirs"
 
     def ours(name, *arguments):
         return partial(command, *GEOKARST, name, *arguments, "-o", scratch / name, "--overwrite")
@@ -120,7 +121,9 @@ def genetic(_, repeats):
 
     is_cave = np.arange(63) < 31
     values = 20 + 3 * np.random.default_rng(0).normal(size=(63, 5)) + 2 * is_cave[:, None]
-    widths, low, ranges = 0.05 * values, values.min(axis=0), np.ptp(values, axis=0)
+    widths = 0.05 * values
+    low = values.min(axis=0)
+    ranges = np.ptp(values, axis=0)
     table = {str(k): Column(values[:, k], half_width=widths[:, k]) for k in range(5)}
     knee = (-0.5 + np.sqrt(0.25 + 4 * 0.1)) / 2
 
@@ -150,7 +153,8 @@ def genetic(_, repeats):
             suppress_warnings=True,
         ).run()
 
-    flips, ours = np.random.default_rng(0), partial(train, table, is_cave, kind="fuzzy")
+    flips = np.random.default_rng(0)
+    ours = partial(train, table, is_cave, kind="fuzzy")
     ours()
     costs = medians(repeats, partial(call, ours), partial(call, by_pygad))
     versus("Genetic training, 63 points", costs[0], "PyGAD", costs[1])
@@ -158,7 +162,8 @@ def genetic(_, repeats):
 
 def small(scratch, repeats):
     command(*GEOKARST, "demo", scratch / "demo", "--overwrite")
-    recipe, out = scratch / "demo/survey.toml", scratch / "demo/results"
+    recipe = scratch / "demo/survey.toml"
+    out = scratch / "demo/results"
     run, imports, help_ = medians(
         repeats,
         partial(command, *GEOKARST, "run", recipe, "-o", out, "--overwrite"),
@@ -193,15 +198,22 @@ def scanned(scratch, repeats):
         row(name, f"{cost.seconds:.1f} s", f"{cost.mebibytes:.0f} MiB")
 
 
-def cluster(scratch, _):
+def cluster(scratch, repeats):
     from distributed import LocalCluster
 
     recipe = write_case(scratch / "large")
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as workers:
-        arguments = "-o", scratch / "run", "--overwrite", "--scheduler", workers.scheduler_address
-        cost = command(*GEOKARST, "run", recipe, *arguments)
-    print(f"\n`run` on the large case with two workers on this machine: {cost.seconds:.1f} s")
+    run = partial(command, *GEOKARST, "run", recipe, "-o", scratch / "run", "--overwrite")
+
+    def on_fresh_workers():
+        options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+        with LocalCluster(n_workers=2, **options) as workers:
+            return run("--scheduler", workers.scheduler_address)
+
+    threads, workers = medians(repeats, run, on_fresh_workers)
+    heading("`run` on the large case", "Time", "Against threads")
+    row("with threads", f"{threads.seconds:.1f} s", "")
+    ratio = workers.seconds / threads.seconds
+    row("with two fresh workers on this machine", f"{workers.seconds:.1f} s", f"{ratio:.2f}×")
 
 
 def main():

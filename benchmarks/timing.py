@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-GEOKARST = [sys.executable, "-m", "geokarst"]
+GEOKARST = [sys.executable, "-P", "-m", "geokarst"]
+"""With -P, a package in the working folder does not hide the one on PYTHONPATH."""
 
 
 @dataclass(frozen=True, order=True)

@@ -1,15 +1,20 @@
 """Time every command and the public functions on awkward inputs, to find the worst gap.
 
-python benchmarks/width.py SCRATCH_FOLDER [--only cases,commands,functions]
+    python benchmarks/width.py SCRATCH_FOLDER [--only example,cases,commands,functions]
+                               [--repeats N] [--against FOLDER]
+
+It times the geokarst that Python finds, so PYTHONPATH chooses another copy. The part "example"
+also times the copy in the folder ``--against``, turn and turn about.
 """
 
 import argparse
+import shutil
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from cases import CELL, CUTOFF, NORTH, TILED, WEST, write_case
-from timing import GEOKARST, call, command, heading, precompile, row
+from timing import GEOKARST, call, command, heading, medians, precompile, row
 
 SHAPE = (2000, 2000)
 CASES = {
@@ -36,6 +41,48 @@ def timed(name, *arguments, out):
     return f"{cost.seconds:.1f} s, {cost.mebibytes:.0f} MiB"
 
 
+def copy_inputs(site, folder):
+    """Return a folder with a site's files and no recipe, for `init`."""
+    folder.mkdir(exist_ok=True)
+    for path in site.glob("*.*"):
+        if path.suffix != ".toml" and not (folder / path.name).exists():
+            (folder / path.name).hardlink_to(path)
+    return folder
+
+
+def example_commands(program, site):
+    """Return a timer for each command, on the example site that this program writes."""
+    shutil.rmtree(site, ignore_errors=True)
+    command(*program, "demo", site)
+    recipe = site / "survey.toml"
+    out = "-o", site / "out", "--overwrite"
+    picture = "-o", site / "map.png", "--overwrite"
+    lines = {
+        "`--help`": ["--help"],
+        "`init`": ["init", copy_inputs(site, site / "draft"), "--overwrite"],
+        "`check`": ["check", recipe],
+        "`plot` of a grid": ["plot", site / "sp_dry.grd", *picture],
+        "`plot` of a table": ["plot", site / "gamma.csv", *picture],
+        "`process`": ["process", recipe, *out],
+        "`run`": ["run", recipe, *out],
+        "`predict`": ["predict", site / "results/model.json", recipe, *out],
+        "`compare`": ["compare", recipe, *out],
+    }
+    return {name: partial(command, *program, *line) for name, line in lines.items()}
+
+
+def example(scratch, repeats, against):
+    copies = [example_commands(GEOKARST, scratch / "example")]
+    if against:
+        program = ["env", f"PYTHONPATH={against.absolute()}", *GEOKARST]
+        copies.append(example_commands(program, scratch / "other_example"))
+    heading(f"Example site, median of {repeats}", "Time", *([against, "Share"] if against else []))
+    for name in copies[0]:
+        ours, *others = medians(repeats, *(timers[name] for timers in copies))
+        cells = [f"{cost.seconds:.2f} s, {cost.mebibytes:.0f} MiB" for cost in (ours, *others)]
+        row(name, *cells, *(f"{ours.seconds / other.seconds:.2f}" for other in others))
+
+
 def cases(scratch):
     heading(
         "Five layers of 4 million cells", "`check`", "`process`", "`run`", "`predict --map-only`"
@@ -55,12 +102,7 @@ def commands(scratch):
     heading("Command", "Example site", "Five layers of 4 million cells")
     sites = [scratch / "demo", write_case(scratch / "case0", SHAPE).parent]
     grids = [sites[0] / "gamma.csv", sites[1] / "layer0.tif"]
-    drafts = [scratch / f"draft{number}" for number in range(2)]
-    for site, draft in zip(sites, drafts, strict=True):
-        draft.mkdir(exist_ok=True)
-        for path in site.glob("*.*"):
-            if path.suffix != ".toml" and not (draft / path.name).exists():
-                (draft / path.name).hardlink_to(path)
+    drafts = [copy_inputs(site, scratch / f"draft{number}") for number, site in enumerate(sites)]
     row("`init`", *(timed("init", draft, "--overwrite", out=None) for draft in drafts))
     row("`plot`", *(timed("plot", grid, out=scratch / "map.png") for grid in grids))
     for name in ("process", "compare", "run"):
@@ -69,7 +111,8 @@ def commands(scratch):
 
 
 def write_stations(path, count, layout):
-    random, side = np.random.default_rng(0), round(count**0.5)
+    random = np.random.default_rng(0)
+    side = round(count**0.5)
     x, y = random.uniform(0, side * CELL, (2, count))
     if layout == "on a lattice":
         x, y = CELL * np.array(np.divmod(np.arange(count), side))
@@ -88,7 +131,8 @@ def functions(scratch):
     def jobs(side):
         recipe = write_case(scratch / f"side{side}", (side, side), points=side)
         survey = gk.open_survey(recipe).load()
-        grid, derive = survey["layer0"], gk.derive
+        grid = survey["layer0"]
+        derive = gk.derive
         labels = gk.read_labels(recipe.parent / "caves.csv", survey)
         model = gk.classification.train(survey, labels)
         return {
@@ -134,15 +178,24 @@ def functions(scratch):
 
 
 def main():
-    parts = {part.__name__: part for part in (cases, commands, functions)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scratch", type=Path)
-    parser.add_argument("--only", default=",".join(parts))
+    parser.add_argument("--only", default="example,cases,commands,functions")
+    parser.add_argument("--repeats", type=int, default=5, help='for the part "example"')
+    parser.add_argument("--against", type=Path, help="a folder that holds another geokarst")
     options = parser.parse_args()
+    scratch = options.scratch.absolute()
+    parts = {
+        "example": partial(example, repeats=options.repeats, against=options.against),
+        "cases": cases,
+        "commands": commands,
+        "functions": functions,
+    }
     precompile()
-    command(*GEOKARST, "demo", options.scratch / "demo", "--overwrite")  # compiles the kernels
+    shutil.rmtree(scratch / "demo", ignore_errors=True)  # another copy may have written it
+    command(*GEOKARST, "demo", scratch / "demo")  # compiles the kernels
     for name in options.only.split(","):
-        parts[name](options.scratch)
+        parts[name](scratch)
 
 
 if __name__ == "__main__":
