@@ -212,7 +212,9 @@ def compare(
 
     Example: geokarst compare survey.toml -o comparison
     """
-    with working(quiet=quiet):
+    from geokarst.holdout.second_process import second_process
+
+    with working(quiet=quiet), second_process(threads, scheduler):
         from geokarst import workflow
 
         record = workflow.compare(

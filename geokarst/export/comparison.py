@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from matplotlib.figure import Figure
 
 from geokarst import comparison, plot
@@ -25,7 +26,20 @@ def write_comparison(
     """Write ``comparison.csv`` and the maps into ``folder``, and return entries for run.json."""
     folds = comparison.splits(training)
     parts = comparison.parts_of(training)
-    results = comparison.compare(training, seeds, folds=folds, parts=parts)
+    taught_for: dict[str, np.ndarray | None] = {"maps.png": None}
+    if NORTH_SOUTH in folds:
+        taught_for["maps_north_south.png"] = folds[NORTH_SOUTH][0].taught
+    # All is begun at once, so that a second process can train while this one scans and draws.
+    finish_maps = {
+        name: comparison.begin_maps(training, taught, seed=seeds[0], parts=parts)
+        for name, taught in taught_for.items()
+        if seeds
+    }
+    finish_comparing = comparison.begin_comparing(training, seeds, folds=folds, parts=parts)
+    with sheets.house_style():
+        for name, taught in taught_for.items():
+            sheets.save(_sheet(finish_maps[name](), training, taught), folder / name)
+    results = finish_comparing()
     rows = [_figures(result) for result in results]
     with (folder / "comparison.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]))
@@ -35,22 +49,17 @@ def write_comparison(
     if parts.scan:
         notes.append("The scan is cautious by design, so judge it by its AUC alone.")
     notes += parts.notes
-    with sheets.house_style():
-        sheets.save(side_by_side(training, seed=seeds[0], parts=parts), folder / "maps.png")
-        if NORTH_SOUTH in folds:
-            taught = folds[NORTH_SOUTH][0].taught
-            figure = side_by_side(training, taught, seed=seeds[0], parts=parts)
-            sheets.save(figure, folder / "maps_north_south.png")
-            caves = training.cells.is_cave[taught].sum()
-            notes.append(
-                f"The north/south split trains on {caves} cave cells and {taught.size - caves} "
-                "others, and tests on all the rest. Like the paper's, it has no buffer."
-            )
-        else:
-            notes.append(
-                f"No north/south split: it needs {FEWEST_CAVE_POINTS} cave cells and over "
-                f"{SIDE_POINTS} others in the north, and more cave to the south."
-            )
+    if NORTH_SOUTH in folds:
+        is_cave = training.cells.is_cave[folds[NORTH_SOUTH][0].taught]
+        notes.append(
+            f"The north/south split trains on {is_cave.sum()} cave cells and {(~is_cave).sum()} "
+            "others, and tests on all the rest. Like the paper's, it has no buffer."
+        )
+    else:
+        notes.append(
+            f"No north/south split: it needs {FEWEST_CAVE_POINTS} cave cells and over "
+            f"{SIDE_POINTS} others in the north, and more cave to the south."
+        )
     notes.append(
         "Only `geokarst run` tests whether a score is better than luck."
         if SPATIAL in folds
@@ -72,7 +81,10 @@ def side_by_side(
     parts: Parts | None = None,
 ) -> Figure:
     """Return each model's map, trained on all the labels or on the cells at ``taught``."""
-    maps = comparison.maps(training, taught, seed=seed, parts=parts)
+    return _sheet(comparison.maps(training, taught, seed=seed, parts=parts), training, taught)
+
+
+def _sheet(maps: xr.Dataset, training: TrainingSet, taught: np.ndarray | None) -> Figure:
     grid = training.anomalies.grid
     cave = training.anomalies.site.cave
     panel = sheets.map_panel([grid], 2.5, 2.8)
