@@ -24,8 +24,8 @@ from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
 from geokarst import classification, comparison
-from geokarst.classification.joining import map_site
-from geokarst.classification.listing import list_targets
+from geokarst.classification.joint_maps import map_site
+from geokarst.classification.target_list import list_targets
 from geokarst.example import write_example
 from geokarst.holdout import metrics
 from geokarst.holdout.folds import Fold

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from geokarst._core.numerics.robust import deviation_of
-from geokarst.scan.layers import Layer
+from geokarst.scan.layers import Layer, plane
 
 Terms = Sequence[tuple[np.ndarray, float]]
 """Values at a layer's stations, each with a depth."""
@@ -63,7 +63,18 @@ def with_soil(layer: Layer, layers: Sequence[Layer]) -> Layer:
     witnessed = np.isfinite(soil).all(axis=1).sum()
     if witnessed < max(2 * READINGS_A_TERM, 0.2 * len(layer)):
         return layer
-    return replace(layer, soil=soil[:, : max(1, witnessed // READINGS_A_TERM - 2)])
+    layer = replace(layer, soil=soil[:, : max(1, witnessed // READINGS_A_TERM - 2)])
+    return replace(layer, soil_effect=_effect_of_soil(layer))
+
+
+def _effect_of_soil(layer: Layer) -> np.ndarray:
+    assert layer.soil is not None
+    some = layer.take(np.flatnonzero(layer.witnessed)[:: 1 + len(layer) // 50_000])
+    assert some.soil is not None
+    terms = np.hstack([some.soil, plane(some.places)])
+    amounts = np.linalg.lstsq(terms, some.values - some.values.mean(), rcond=1e-9)[0]
+    effect = layer.soil @ amounts[: some.soil.shape[1]]
+    return np.nan_to_num(effect - np.nanmedian(effect))
 
 
 def _smoothed(source: Layer, terms: Terms, at: Layer) -> np.ndarray:

@@ -2,108 +2,26 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import shapely
 
 from geokarst._core.grid import Grid, metres_per_unit
 from geokarst._core.methods import METHODS
-from geokarst.scan.detection import Detection
 from geokarst.scan.fitting import View
-from geokarst.scan.grades import POSSIBLE, caveness_of, grade_of
+from geokarst.scan.grades import caveness_of, grade_of
 from geokarst.scan.layers import Layer, plane, residual
-from geokarst.scan.lookalikes import is_one_line, is_step
-from geokarst.scan.pieces import spanning
-from geokarst.scan.pursuit import SHOWS, Found
+from geokarst.scan.pursuit import SHOWS
 from geokarst.scan.results import Fit, Source
+from geokarst.scan.second_looks import REVERSED
 from geokarst.scan.shapes import Body, responses
 from geokarst.scan.sizing import Size, is_on_edge, size_of
 from geokarst.scan.stations import to_local, to_map
+from geokarst.scan.vetting import SPEAKS, Candidate
 
-SPEAKS = 2.0
-"""The z from which a layer is listed for or against a source."""
 IMPOSSIBLE = 2.0
 """In depths. A void of this radius outdoes an endless slab from the surface to twice its depth."""
-SAME_DEPTH = 0.2
-"""In e-folds. Pieces of a passage that differ by more are drilled to depths of their own."""
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A source with its score on the site's scale, and what keeps that down.
-
-    Attributes
-    ----------
-    whole
-        The passage that it is the best piece of, if that is too long to be fitted at once.
-    """
-
-    found: Found
-    detection: Detection
-    score: float
-    remarks: tuple[str, ...] = ()
-    whole: Body | None = None
-
-    def held_to(self, score: float, remark: str) -> "Candidate":
-        """Return the candidate under a ceiling, which keeps the order of those that meet it."""
-        if self.score < score:
-            return self
-        lowered = score * (1 - 0.02 * score / self.score)
-        return replace(self, score=lowered, remarks=(*self.remarks, remark))
-
-    @property
-    def others(self) -> list[Found]:
-        return [one for one in self.detection.notable if one is not self.found]
-
-    @property
-    def views(self) -> dict[str, View]:
-        return self.detection.pursuit.views(self.found.body, self.others)
-
-
-def vetted(candidate: Candidate, threshold: float) -> Candidate:
-    """Return a candidate that is clear only if a leading layer shows it, and no lookalike fits."""
-    if candidate.score < POSSIBLE * threshold:
-        return candidate
-    views = candidate.views
-    z = candidate.found.z
-    leading = [name for name in z if views[name].white.layer.leads]
-    if candidate.found.lead < SHOWS:
-        ceiling = threshold if candidate.found.lead > 2 else POSSIBLE * threshold
-        return candidate.held_to(ceiling, "Only layers that show the surface speak for it.")
-    strongest, *others = sorted(leading, key=lambda name: -z[name])
-    alone = all(z[name] < SHOWS for name in others)
-    view = views[strongest]
-    body = candidate.found.body
-    if alone and view.z_without_one(body) < SHOWS:
-        return candidate.held_to(threshold, "It rests on one station: read that again.")
-    if alone and is_one_line(view, body):
-        return candidate.held_to(threshold, "It rests on one line of stations: check its level.")
-    if alone and view.white.layer.microgals and is_step(view, body):
-        remark = "A step fits better: a fault, a buried scarp, or a shift between days."
-        return candidate.held_to(threshold, remark)
-    return candidate
-
-
-def without_continuations(candidates: Sequence[Candidate], threshold: float) -> list[Candidate]:
-    """Return ranked candidates, with a long, straight passage listed once, as its best piece."""
-    kept: list[Candidate] = []
-    waiting = list(candidates)
-    while waiting:
-        best = waiting.pop(0)
-        while piece := next((one for one in waiting if _continues(best, one, threshold)), None):
-            waiting.remove(piece)
-            best = replace(best, whole=spanning(best.whole or best.found.body, piece.found.body))
-        kept.append(best)
-    return kept
-
-
-def _continues(best: Candidate, piece: Candidate, threshold: float) -> bool:
-    whole = best.whole or best.found.body
-    body = piece.found.body
-    if not (whole.length and body.length and piece.score >= threshold):
-        return False
-    return abs(math.log(body.depth / whole.depth)) < SAME_DEPTH and bool(spanning(whole, body))
 
 
 def describe(candidate: Candidate, threshold: float, grid: Grid, density: float) -> Source:
@@ -114,29 +32,28 @@ def describe(candidate: Candidate, threshold: float, grid: Grid, density: float)
     layers = {name: view.white.layer for name, view in views.items()}
     order = sorted(found.z, key=lambda name: -found.z[name])
     supporting = tuple(name for name in order if found.z[name] >= SPEAKS)
-    telling = [n for n in order if METHODS[layers[n].method].gives_depth and found.z[n] >= SHOWS]
+    telling = [
+        name
+        for name in order
+        if METHODS[layers[name].method].gives_depth and found.z[name] >= SHOWS
+    ]
     depth_from = next(iter(sorted(telling, key=lambda name: not layers[name].microgals)), None)
-    depths = candidate.detection.pursuit.joint.depths
-    size = size_of(views[depth_from], found.shaped, density, depths) if depth_from else None
     remarks = list(candidate.remarks)
-    if depth_from and _lacks_its_peak(layers[depth_from], body):
-        remarks.append("It may be very shallow: read again the station left out over it.")
-        size = None
-    elif depth_from and size is None:
-        remarks.append("The stations are too far apart, or too few, to tell its depth.")
+    size = _size(views[depth_from], candidate, density, remarks) if depth_from else None
     radius = size.radius if size else None
-    if size and radius and radius >= IMPOSSIBLE * size.depth:
-        remarks.append("No void gives so strong a low: check the layer's units and reductions.")
-        size = replace(size, volume=None, section=None)
-        radius = None
-    if size and radius and radius >= size.depth:
-        remarks.append("A round void of this size would break the surface: it is broad and flat.")
+    remarks += [
+        REVERSED.format(layer.read_from)
+        for name, layer in layers.items()
+        if layer.bearing is not None and found.z[name] <= -SHOWS
+    ]
     if body.crossed:
         remarks.append("One line of stations crosses it, so it is read as a passage.")
 
     leading = [one for one in candidate.detection.pursuit.joint.layers if one.leads]
     seen = _seen_part(body, leading)
     whole = _seen_part(candidate.whole, leading) if candidate.whole else seen
+    if any(is_on_edge(layers[order[0]], end) for end in _ends_of(whole)):
+        remarks.append("It may run on beyond the survey, so its length is a minimum.")
     axis = shapely.multipoints(to_map(grid, whole.ends)).convex_hull
     corners = (grid.x[0], grid.y[-1]), (grid.x[-1], grid.y[0])
     drill_point = shapely.Point(np.clip(to_map(grid, seen.centre), *corners))
@@ -169,6 +86,28 @@ def describe(candidate: Candidate, threshold: float, grid: Grid, density: float)
     )
 
 
+def _size(view: View, candidate: Candidate, density: float, remarks: list[str]) -> Size | None:
+    """Return what a layer can tell of a source's depth and size, and remark on the rest."""
+    body = candidate.found.body
+    if _lacks_its_peak(view.white.layer, body):
+        remarks.append("It may be very shallow: read again the station left out over it.")
+        return None
+    depths = candidate.detection.pursuit.joint.depths
+    size = size_of(view, candidate.found.shaped, density, depths)
+    if body.depth > 1.25 * depths.depths[-1]:
+        remarks.append("It lies deeper than the range that was searched.")
+    elif size is None:
+        remarks.append("The stations are too far apart, or too few, to tell its depth.")
+    if size is None or size.radius is None:
+        return size
+    if size.radius >= IMPOSSIBLE * size.depth:
+        remarks.append("No void gives so strong a low: check the layer's units and reductions.")
+        return replace(size, volume=None, section=None)
+    if size.radius >= size.depth:
+        remarks.append("A round void of this size would break the surface: it is broad and flat.")
+    return size
+
+
 def _lacks_its_peak(layer: Layer, body: Body) -> bool:
     """Return whether the reading over a chamber was left out. Without it, the void seems deep."""
     if layer.left_out is None or body.length:
@@ -191,6 +130,10 @@ def _seen_part(body: Body, layers: Sequence[Layer]) -> Body:
     start, end = np.clip([chainage.min(), chainage.max()], -body.length / 2, body.length / 2)
     x, y = body.centre + (start + end) / 2 * body.direction
     return replace(body, x=x, y=y, length=end - start)
+
+
+def _ends_of(body: Body) -> list[Body]:
+    return [Body(x, y, body.depth) for x, y in body.ends] if body.length else []
 
 
 def _columns(size: Size | None) -> dict:

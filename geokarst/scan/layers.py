@@ -40,6 +40,8 @@ class Layer:
         The height of the ground at each reading.
     soil
         Columns that follow the soil's effect on the readings; NaN where nothing witnessed it.
+    soil_effect
+        What those columns account for, from the usual soil's level; 0 where nothing witnessed it.
     left_out
         The places of lone readings that were taken for slips, though a void has their sign.
     """
@@ -58,6 +60,7 @@ class Layer:
     microgals: float | None = None
     relief: np.ndarray | None = None
     soil: np.ndarray | None = None
+    soil_effect: np.ndarray | None = None
     left_out: np.ndarray | None = None
 
     def __len__(self) -> int:
@@ -83,7 +86,7 @@ class Layer:
 
     def take(self, chosen: np.ndarray) -> Self:
         """Return the layer with only some of its readings."""
-        columns = ("places", "values", "errors", "relief", "soil")
+        columns = ("places", "values", "errors", "relief", "soil", "soil_effect")
         kept = {name: own[chosen] for name in columns if (own := getattr(self, name)) is not None}
         return replace(self, **kept)
 

@@ -1,4 +1,6 @@
-"""Anomalies that need no void: a line of stations that is out of level, and the foot of a step."""
+"""Anomalies that need no void: a line out of level, the foot of a step, and a rough patch."""
+
+import math
 
 import numpy as np
 
@@ -9,6 +11,10 @@ from geokarst.scan.shapes import Body
 
 ON_LINE = 0.3
 """In station spacings: how far from a straight line its stations may stand."""
+PATCH = 7.0
+"""In station spacings: the radius of the ground around a source whose roughness is measured."""
+PATCH_ERROR = 1.15
+"""How many times too rough so small a patch may seem by chance."""
 _BEARINGS = np.radians(np.arange(0, 180, 5))
 
 
@@ -40,6 +46,25 @@ def is_step(view: View, body: Body) -> bool:
     across = normals @ (layer.places - body.centre).T / scale
     shifted = (across - np.linspace(-2, 2, 17)[:, None, None]).reshape(-1, len(layer))
     return _explains(view, body, np.vstack([np.sign(shifted), np.arctan(shifted / 0.7)]))
+
+
+def roughness_around(view: View, body: Body) -> float:
+    """Return how many times rougher than the whole layer the ground around a source surely is.
+
+    Only anomalies of the other sign are counted, since those of a void's may be more voids.
+    """
+    layer = view.white.layer
+    if body.crossed:
+        return 1.0
+    rows = np.vstack([view.others, view.white.of([body])])
+    rest = View(view.white, view.sign, [*view.bodies, body], rows)
+    near = layer.places[body.distance(layer.places) <= PATCH * layer.spacing]
+    depth = min(body.depth, 1.5 * layer.spacing)
+    anomalies = rest.of([Body(x, y, depth) for x, y in near])
+    z = anomalies @ rest.readings / (np.linalg.norm(anomalies, axis=1) + 1e-300)
+    variance = 2 * np.mean(np.minimum(z, 0) ** 2) / PATCH_ERROR**2
+    # At so small a scale, reading noise hides about half of what the ground adds.
+    return math.sqrt(1 + 2 * max(variance - 1, 0))
 
 
 def _explains(view: View, body: Body, patterns: np.ndarray) -> bool:

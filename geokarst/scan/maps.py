@@ -9,13 +9,13 @@ import xarray as xr
 from geokarst._core.grid import Window
 from geokarst._core.tiling import tiles
 from geokarst._core.tiling.scratch import CELLS_IN_MEMORY
-from geokarst.scan.describing import Candidate
 from geokarst.scan.detection import Detection
 from geokarst.scan.grades import POSSIBLE
 from geokarst.scan.layers import Layer
 from geokarst.scan.matching import Lattice
 from geokarst.scan.sizing import FILLS, detectable_radius
 from geokarst.scan.stations import to_local
+from geokarst.scan.vetting import Candidate
 from geokarst.survey.site import Site
 
 if TYPE_CHECKING:

@@ -16,6 +16,10 @@ MOST_FITTED = 1500
 """Readings from which the noise is learnt."""
 SLAB_ERROR = 30.0
 """How far a Bouguer correction may be out, in µGal for each metre of relief: 700 kg/m³."""
+SOIL_ERROR = 0.3
+"""The share by which a witness may misjudge the soil's effect."""
+SOIL_PATCH = 20.0
+"""In metres: how far it errs the same way."""
 WILD = 5.0
 """Standard deviations by which a bad reading departs from its neighbours."""
 
@@ -146,6 +150,10 @@ class Whitened:
         if noise.unwitnessed and not layer.witnessed.all():
             unseen = np.ix_(~layer.witnessed, ~layer.witnessed)
             covariance[unseen] += noise.unwitnessed.between(distances[unseen])
+        if layer.soil_effect is not None:
+            # Conductivity also follows clay and water, so it misjudges the soil patch by patch.
+            share = Noise(SOIL_ERROR**2, SOIL_PATCH, smooth=True, nugget=0).between(distances)
+            covariance += share * np.outer(layer.soil_effect, layer.soil_effect)
         self._terms = layer.terms(relief=not layer.microgals)
         if layer.relief is not None and layer.microgals:
             # Fitted freely, a slight sag would explain away the void beneath it.

@@ -12,15 +12,15 @@ from geokarst._core.methods import milligals_in
 from geokarst._core.numerics.threads import one_blas_thread
 from geokarst._core.schema import parse
 from geokarst._core.tiling import tiles
-from geokarst.scan import maps
-from geokarst.scan.cleaning import witnesses_of
-from geokarst.scan.describing import Candidate, describe, vetted, without_continuations
+from geokarst.scan import maps, second_looks
+from geokarst.scan.describing import describe
 from geokarst.scan.detection import Detection, Matcher, detect
 from geokarst.scan.grades import POSSIBLE, caveness_of
 from geokarst.scan.inputs import Inputs, inputs_of, reweighted
 from geokarst.scan.layers import Layer
 from geokarst.scan.matching import Lattice, lattices_over
 from geokarst.scan.results import Scan, Source
+from geokarst.scan.vetting import Candidate, vetted, without_continuations
 from geokarst.survey.datasets import as_site
 from geokarst.survey.settings import Ground
 from geokarst.survey.site import Site
@@ -197,10 +197,15 @@ class Prepared:
         """Return the sources worth listing, best first, with those of a second look."""
         threshold = detection.threshold
         least = POSSIBLE * threshold
-        ranked = [
-            vetted(Candidate(one, detection, one.score), threshold) for one in detection.found
+        found = [Candidate(one, detection, one.score) for one in detection.found]
+        ranked = [vetted(one, self._uncleaned) for one in found]
+        unsigned = [one for one in layers if not self.site.settings[one.name].cave_is]
+        looks = [
+            *second_looks.cleaned_away(self.inputs.layers, self._uncleaned),
+            *second_looks.high_self_potential(unsigned, self._matcher, threshold),
+            *second_looks.reversed_vlf(layers, self._matcher, threshold),
         ]
-        for second in self._second_looks(layers, threshold):
+        for second in second_looks.as_possible(looks, threshold):
             body = second.found.body
             same = [one for one in ranked if one.found.body.distance(body.centre) < body.depth]
             if all(one.score < least for one in same):
@@ -231,42 +236,12 @@ class Prepared:
     def _uncleaned(self) -> dict[str, Detection]:
         """The search of each gravity layer as it is, where other layers clean it."""
         return {
-            layer.name: detect([replace(layer, soil=None, relief=None)], Matcher(self._lattices))
+            layer.name: detect(
+                [replace(layer, soil=None, soil_effect=None, relief=None)], Matcher(self._lattices)
+            )
             for layer in self.inputs.layers
             if layer.microgals and layer.leads and not (layer.soil is None and layer.relief is None)
         }
-
-    def _second_looks(self, layers: list[Layer], threshold: float) -> list[Candidate]:
-        """Return what may be a void though the main search passes over it; none is clear."""
-        looks = []
-        for layer in layers:
-            if layer.name in self._uncleaned:
-                causes = ["the relief"] * (layer.relief is not None)
-                if layer.soil is not None:
-                    causes[:0] = [one.name for one in witnesses_of(layer, self.inputs.layers)]
-                remark = (
-                    f"Cleaning by {' and '.join(causes)} removes this low: it may be thick soil, "
-                    "a filled void or a buried sinkhole."
-                )
-                looks.append((self._uncleaned[layer.name], remark))
-        highs = [
-            replace(layer, weight=-layer.weight)
-            for layer in layers
-            if layer.method == "self_potential"
-            and layer.weight < 0
-            and not self.site.settings[layer.name].cave_is
-        ]
-        if highs and self._matcher.joint(highs).surface(rest=False).max() > threshold:
-            remark = "Self-potential is high here, as over some voids; most read low."
-            looks.append((detect(highs, self._matcher), remark))
-        candidates = []
-        for detection, remark in looks:
-            for found in detection.notable:
-                # At the foot of "possible", so that it ranks below what the main search found.
-                standing = 1 - POSSIBLE * detection.threshold / found.score
-                score = threshold * (POSSIBLE + 0.001 + 0.05 * standing)
-                candidates.append(Candidate(found, detection, score, (remark,)))
-        return candidates
 
 
 def _leading(layers: list[Layer]) -> list[str]:

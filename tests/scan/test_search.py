@@ -125,6 +125,7 @@ def test_a_passage_across_the_whole_plot_is_one_target(azimuth):
     across = (x - WEST - 60) * np.cos(turn) - (y - NORTH + 50) * np.sin(turn)
     (source,) = clear(search(plus(grid, cylinder(across, 8, 18))))
     assert source.length_m > 85
+    assert "length is a minimum" in source.note
 
 
 def test_a_passage_too_long_to_fit_at_once_is_one_target():
@@ -287,6 +288,29 @@ def test_raw_vlf_is_read_in_the_direction_walked(bearing):
     source = search(as_site(grid, {"vlf": {"bearing": bearing}})).sources[0]
     assert source.x - WEST == pytest.approx(50, abs=1.5)
     assert source.depth_min_m < 8 < source.depth_max_m
+
+
+def test_vlf_with_a_reversed_bearing_is_possible_and_says_why():
+    grid, x, _ = ground(units="%")
+    ahead = x - WEST - 50
+    grid = plus(grid, -400 * ahead / (ahead**2 + 8**2)).rename("vlf")
+    sources = search(as_site(grid, {"vlf": {"bearing": 270}})).sources
+    (source,) = [one for one in sources if "check its bearing" in one.note and one.grade != "weak"]
+    assert (source.grade, round(source.x - WEST)) == ("possible", 50)
+
+
+def test_a_void_below_the_depths_searched_says_so(chamber):
+    assert "deeper than the range" in search(chamber[0], depths=(3, 4)).sources[0].note
+
+
+def test_a_dry_patch_in_the_soil_is_not_cleaned_into_a_clear_void():
+    grid, x, y = ground(swell=0.5)
+    soil = gaussian_filter(np.random.default_rng(2).normal(size=x.shape), 1.5)
+    soil /= soil.std()
+    dry = 2 * np.exp(-((x - WEST - 44) ** 2 + (NORTH - y - 37) ** 2) / 200)
+    em = make_grid(30 + 4 * (soil - dry), dx=4, dy=5).assign_attrs(units="mS/m")
+    found = search(xr.Dataset({"gravity": plus(grid, -14 * soil), "em": em}))
+    assert not clear(found)
 
 
 def test_gamma_only_supports_and_has_no_depth():
