@@ -16,6 +16,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from geokarst._core.crs import ground_spacing
 from geokarst._core.errors import InputError, about
 from geokarst._core.grid import CLASS_KINDS, SAME_PLACE, Grid, arranged_like, north_up
 from geokarst._core.numerics.convolution import smooth
@@ -129,7 +130,7 @@ def highpass(data: Gridded, wavelength: float) -> Gridded:
     """
 
     def subtract(layer: xr.DataArray) -> xr.DataArray:
-        least = SHORTEST_REGIONAL * min(Grid.of(layer).spacing)
+        least = SHORTEST_REGIONAL * min(ground_spacing(Grid.of(layer)))
         if not least * (1 - SAME_PLACE) <= wavelength < math.inf:
             raise InputError(
                 f"regional = {wavelength:g} must be a wavelength in metres of at least "
@@ -252,7 +253,7 @@ def kernel_for(
     >>> kernel_for(flat, 60).response(1 / 60, 0).round(6).item()
     0.5
     """
-    spacing = Grid.of(data).spacing
+    spacing = ground_spacing(Grid.of(data))
     if kernel is None:
         return Kernel.gaussian(default_cutoff(data) if cutoff is None else cutoff, spacing)
     if cutoff is not None:
@@ -279,7 +280,7 @@ def default_cutoff(layer: xr.DataArray | xr.Dataset) -> float:
     >>> default_cutoff(xr.DataArray(np.zeros((2, 2)), {"y": [20, 0], "x": [0, 5]}, ("y", "x")))
     40.0
     """
-    cell = math.prod(Grid.of(layer).spacing)
+    cell = math.prod(ground_spacing(Grid.of(layer)))
     own = math.prod(layer.attrs.get("source_spacing", [0]))
     return float(f"{4 * math.sqrt(max(cell, own)):.9g}")
 

@@ -11,7 +11,7 @@ from rasterio.crs import CRS
 from rasterio.errors import CRSError
 
 from geokarst._core.errors import InputError
-from geokarst._core.grid import Bounds, metres_per_unit
+from geokarst._core.grid import Bounds, Grid, metres_per_unit
 
 if TYPE_CHECKING:
     import pyproj
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 WGS84_POLAR_RADIUS = 6_356_752.314
 SMALL_SHIFT = 5
 """Metres between datums that no survey's positions would show."""
+SCALE_ERROR = 0.02
+"""A CRS whose lengths are this near to the ground's is taken as true to scale."""
 
 try:
     with Env():
@@ -96,6 +98,36 @@ def unit_scale(unit: float | None, crs: CRS | None) -> float:
     scale = unit / metres_per_unit(crs)
     # "ft" stands for whichever foot the CRS uses.
     return 1.0 if math.isclose(scale, 1, rel_tol=1e-5) else scale
+
+
+@lru_cache(maxsize=256)
+def ground_spacing(grid: Grid) -> tuple[float, float]:
+    """Return a cell's width and height in metres of ground, at the middle of the grid.
+
+    That is its ``spacing``, unless the CRS is out of scale there.
+
+    Examples
+    --------
+    At 60° north, a metre of Web Mercator is half a metre.
+
+    >>> cell = Grid(0, 8_400_000, 10, 20, (1, 1), parse_crs(3857))
+    >>> [round(side) for side in ground_spacing(cell)]
+    [5, 10]
+    """
+    if not (grid.crs and grid.crs.is_projected):
+        return grid.spacing
+    from pyproj import Geod
+
+    west, south, east, north = grid.bounds
+    x, y = (west + east) / 2, (south + north) / 2
+    to_degrees = transformer(grid.crs, LONGITUDE_LATITUDE, roughly=True).transform
+    width, height = (
+        Geod(ellps="WGS84").inv(*to_degrees(x, y), *to_degrees(*neighbour))[2]
+        for neighbour in ((x + grid.dx, y), (x, y - grid.dy))
+    )
+    sides = zip(grid.spacing, (width, height), strict=True)
+    is_off = any(abs(mapped - ground) > SCALE_ERROR * ground for mapped, ground in sides)
+    return (width, height) if is_off else grid.spacing
 
 
 def transformer(source: CRS, target: CRS, *, roughly: bool = False) -> "pyproj.Transformer":

@@ -32,6 +32,8 @@ from geokarst._core.grid import Bounds, Grid
 from geokarst._core.tiling import tiles
 
 Readings: TypeAlias = pd.DataFrame
+UNITLESS = {"height": "unitless_height", "instrument_height": "unitless_instrument_height"}
+"""The column for heights that may be feet or metres, and the key of their heading in ``attrs``."""
 
 
 def with_facts(readings: Readings, **facts: Any) -> Readings:

@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 from scipy import fft
 
+from geokarst._core.crs import ground_spacing
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Grid, arranged_like
 from geokarst._core.numerics.polynomial import fit_surface
@@ -95,7 +96,7 @@ def carry(
 
 def _kernels(grid: Grid, height: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the weights that continue a field, and those that fill its gaps."""
-    steps = grid.spacing[::-1]
+    steps = ground_spacing(grid)[::-1]
     check_reach("height", height, UPWARD_REACH / 2 * height / min(steps))
     halo = [
         0 if cells == 1 else int(np.clip(UPWARD_REACH * height / step, LEAST_REACH, MOST_REACH))

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
+from geokarst._core.crs import ground_spacing
 from geokarst._core.grid import SAME_PLACE, Grid
 from geokarst._core.heights import metres_per_height
 from geokarst.derive.layout import check_length, check_reach, derived
@@ -39,7 +40,7 @@ def slope(dem: xr.DataArray, *, radius: float | None = None) -> xr.DataArray:
     >>> slope(ramp).to_numpy().round(6).tolist()
     [[45.0, 45.0, 45.0], [45.0, 45.0, 45.0]]
     """
-    dx, dy = np.divide(Grid.of(dem).spacing, metres_per_height(dem))
+    dx, dy = np.divide(ground_spacing(Grid.of(dem)), metres_per_height(dem))
 
     def step(z: np.ndarray) -> np.ndarray:
         squared = _either((_rise(z) / dx) ** 2, (_rise(z.T).T / dy) ** 2)
@@ -67,7 +68,7 @@ def curvature(dem: xr.DataArray, *, radius: float | None = None) -> xr.DataArray
     >>> curvature(gully)[0, 1].item()  # −(5 − 2 × 0 + 5) / 10²
     -0.1
     """
-    dx, dy = Grid.of(dem).spacing
+    dx, dy = ground_spacing(Grid.of(dem))
     metres = metres_per_height(dem)
 
     def step(z: np.ndarray) -> np.ndarray:
@@ -144,7 +145,7 @@ Step = Callable[[np.ndarray], np.ndarray]
 
 
 def _reach(dem: xr.DataArray, radius: float) -> tuple[int, int]:
-    dx, dy = Grid.of(dem).spacing
+    dx, dy = ground_spacing(Grid.of(dem))
     check_length("radius", radius, least=min(dx, dy), of="one cell")
     check_reach("radius", radius, radius / min(dx, dy))
     return int(radius / dy + SAME_PLACE), int(radius / dx + SAME_PLACE)
@@ -154,7 +155,7 @@ def _above_surroundings(dem: xr.DataArray, radius: float) -> tuple[Step, tuple[i
     from geokarst.derive.planes import above_plane
 
     down, across = _reach(dem, radius)
-    dx, dy = Grid.of(dem).spacing
+    dx, dy = ground_spacing(Grid.of(dem))
     chords = np.sqrt(np.maximum(radius**2 - (np.arange(-down, down + 1) * dy) ** 2, 0))
     spans = np.minimum(chords / dx + SAME_PLACE, across).astype(np.int64)
     return partial(above_plane, spans=spans), (down, int(spans.max()))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import xarray as xr
 
+from geokarst._core.crs import ground_spacing
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Grid
 from geokarst.derive.layout import carried, check_length, check_reach, derived
@@ -118,7 +119,7 @@ def _interval(layer: xr.DataArray, bearing: float, spacing: float | None) -> flo
 
 
 def _cells_per_metre(layer: xr.DataArray, bearing: float) -> np.ndarray:
-    dx, dy = Grid.of(layer).spacing
+    dx, dy = ground_spacing(Grid.of(layer))
     return np.array([-math.cos(math.radians(bearing)) / dy, math.sin(math.radians(bearing)) / dx])
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from geokarst._core.errors import InputError, listed
-from geokarst._core.readings import Readings, noted
+from geokarst._core.readings import UNITLESS, Readings, noted
 from geokarst.reduce.corrections import corrected, in_degrees, milligal, recorded, started, usable
 
 DENSITY = 2400.0
@@ -60,6 +60,12 @@ def check_density(density: float) -> None:
 
 def station_heights(readings: Readings) -> np.ndarray:
     """Return the ground's heights. A base with no position takes the site's middle height."""
+    for detail, aside in UNITLESS.items():
+        if aside in readings and detail not in readings:
+            raise InputError(
+                f"the coordinates are in feet, so the unit of {readings.attrs.get(aside)!r} is not "
+                "clear. Add (m) or (ft) to its heading."
+            )
     if "height" not in readings or readings["height"].isna().all():
         raise InputError(
             "gravity needs each station's levelled height, since a centimetre is 2 µGal. Give "

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geokarst._core.crs import LONGITUDE_LATITUDE, on_earth, transformer
+from geokarst._core.crs import LONGITUDE_LATITUDE, ground_spacing, on_earth, transformer
 from geokarst._core.errors import InputError
-from geokarst._core.grid import metres_per_unit
+from geokarst._core.grid import Grid
 from geokarst._core.methods import milligals_in
 from geokarst._core.readings import Readings, with_facts
 from geokarst._core.units import METRES_PER_DEGREE
@@ -72,7 +72,8 @@ def in_metres(readings: Readings) -> np.ndarray:
     places = readings[["x", "y"]].to_numpy(float)
     crs = readings.attrs.get("crs")
     if not (crs and crs.is_geographic):
-        return places * metres_per_unit(crs)
+        west, north = readings[["x", "y"]].astype(float).median().fillna(0)
+        return places * ground_spacing(Grid(west, north, 1, 1, (1, 1), crs))
     squeeze = np.cos(np.radians(readings["y"].median()))
     return places * (METRES_PER_DEGREE * squeeze, METRES_PER_DEGREE)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from geokarst._core.crs import ground_spacing
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Grid, describe_bounds, north_up
 from geokarst._core.heights import heights_in_metres
@@ -60,12 +61,13 @@ def terrain(readings: Readings, dem: xr.DataArray, *, density: float = DENSITY) 
     check_density(density)
     levelled = station_heights(readings)
     heights, grid = _in_metres(dem)
+    spacing = ground_spacing(grid)
     row, column = _cells(readings, grid)
     placed = np.isfinite(row + column)
     setups = np.column_stack([row, column, levelled, instrument_heights(readings)])[placed]
     setups, setup = np.unique(setups, axis=0, return_inverse=True)
     row, column, levelled, tripod = setups.T
-    under = heights_at(heights, grid.spacing, row, column) if placed.any() else np.array([])
+    under = heights_at(heights, spacing, row, column) if placed.any() else np.array([])
     off = np.isnan(under)
     if off.sum() >= off.size / 2:
         raise InputError(
@@ -76,10 +78,10 @@ def terrain(readings: Readings, dem: xr.DataArray, *, density: float = DENSITY) 
     datum = float(np.median((under - levelled)[~off]))
     # Fine cells hold the ground's shape, so all of the DEM moves to meet each station. Of coarse
     # ones, the levelling knows better how far a station lies below or above the distant ground.
-    ground = np.where(off | (max(grid.spacing) > FINEST), levelled + datum, under)
+    ground = np.where(off | (max(spacing) > FINEST), levelled + datum, under)
     stations = Stations(row, column, ground, tripod)
     attraction = np.zeros(len(readings))
-    attraction[placed] = relief_attraction(heights, grid.spacing, stations)[setup.ravel()]
+    attraction[placed] = relief_attraction(heights, spacing, stations)[setup.ravel()]
     attraction[~placed] = np.median(attraction[placed])
     own = readings.get("meter_terrain", pd.Series(0.0, readings.index)).fillna(0)
     added = (SLAB / (2 * np.pi) * density * attraction - own) * unit
@@ -100,11 +102,12 @@ def terrain(readings: Readings, dem: xr.DataArray, *, density: float = DENSITY) 
 def heights_under(readings: Readings, dem: xr.DataArray) -> np.ndarray:
     """Return the DEM's height in metres at each reading, or NaN."""
     heights, grid = _in_metres(dem)
+    spacing = ground_spacing(grid)
     row, column = _cells(readings, grid)
     placed = np.isfinite(row + column)
     under = np.full(len(readings), np.nan)
     if placed.any():
-        under[placed] = heights_at(heights, grid.spacing, row[placed], column[placed])
+        under[placed] = heights_at(heights, spacing, row[placed], column[placed])
     return under
 
 

@@ -9,7 +9,7 @@ import xarray as xr
 from geokarst._core.crs import looks_like_degrees, name_crs
 from geokarst._core.errors import InputError, about, suggest
 from geokarst._core.grid import Grid, Window, describe_bounds, north_up
-from geokarst._core.readings import Readings
+from geokarst._core.readings import Readings, in_crs
 from geokarst._core.schema import parse
 from geokarst._core.tiling import tiles
 from geokarst._core.tiling.scratch import keep
@@ -65,9 +65,13 @@ def as_site(
     site = replace(_from_dataset(survey.survey, stated, audit, model), ground=survey.ground)
     if not site.grid.matches(survey.grid):
         return site
-    for name in set(site.readings) & set(survey.readings):
-        held = readings_in(survey.readings[name], stated[name].units, site.settings[name].units)
-        _refuse_edited_readings(name, held, site.readings[name])
+    for name in survey.readings:
+        # Only a table that the user added has no reductions beside it.
+        if name not in survey.reductions or _has_edited_readings(name, survey, site):
+            raise InputError(
+                f"Layer {name!r}: site.readings was edited, but its grid cannot follow. Edit the "
+                "layer's file, leave readings out with `where` or `exclude`, or edit site.survey."
+            )
     known = {key: getattr(survey, key) for key in KNOWN}
     return replace(site, **known)
 
@@ -83,14 +87,20 @@ def _refuse_disagreement(name: str, settings: LayerSettings, layer: xr.DataArray
             )
 
 
-def _refuse_edited_readings(name: str, held: Readings, original: Readings) -> None:
-    columns = ["x", "y", "value"]
-    found = original[columns].merge(held[columns], how="left", indicator=True)
-    if (found["_merge"] != "both").any():
-        raise InputError(
-            f"Layer {name!r}: site.readings was edited, but its grid cannot follow. Edit the "
-            "layer's file, leave readings out with `where` or `exclude`, or edit site.survey."
-        )
+def _has_edited_readings(name: str, given: Site, site: Site) -> bool:
+    """Return whether the user changed, removed or added rows. A cropped site leaves some out."""
+    if name not in site.readings:
+        return False
+    held = readings_in(given.readings[name], given.settings[name].units, site.settings[name].units)
+    measured = in_crs(site.survey[name].encoding[ORIGIN].readings, site.grid.crs)
+    place = ["x", "y"]
+    has_more = held.duplicated(place).any() or _lacks(measured, held[place])
+    return has_more or _lacks(held, site.readings[name][[*place, "value"]])
+
+
+def _lacks(table: Readings, rows: Readings) -> bool:
+    found = rows.merge(table[rows.columns], how="left", indicator=True)
+    return bool((found["_merge"] != "both").any())
 
 
 def _from_dataset(survey: xr.Dataset, given: Settings, audit: Audit, model: Trained | None) -> Site:

@@ -73,7 +73,8 @@ def from_readings(readings: Readings, row: LayerAudit, *, classes: bool = False)
             f"stations left out for lying far from the rest: {len(strays)}, "
             f"the first at {strays[0]}.",
         )
-    facts = {key: fact for key in ("method", "class_names") if (fact := readings.attrs.get(key))}
+    carried = ("method", "class_names", "height_units")
+    facts = {key: fact for key in carried if (fact := readings.attrs.get(key))}
     layer = gridded.layer.assign_attrs(facts, source_spacing=row.spacing)
     if not on_lattice:
         layer.attrs["station_spacing"] = row.spacing

@@ -9,7 +9,8 @@ import xarray as xr
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Grid
 from geokarst._core.methods import milligals_in, words_of
-from geokarst._core.readings import Readings, extent_of, noted, with_facts
+from geokarst._core.readings import UNITLESS, Readings, extent_of, noted, with_facts
+from geokarst._core.units import FOOT
 from geokarst.reduce.bouguer import DENSITY
 from geokarst.reduce.corrections import amount, started
 from geokarst.reduce.counting import counts, grows_with_duration
@@ -131,6 +132,9 @@ def falls_with_height(readings: Readings, elevation: Elevation = _no_elevation) 
     """Return the mGal by which gravity falls for each metre, if it does so as raw readings do."""
     if "height" in readings:
         heights = readings["height"].to_numpy(float)
+    elif UNITLESS["height"] in readings:
+        either = (readings.assign(height=readings[UNITLESS["height"]] * unit) for unit in (FOOT, 1))
+        return next(filter(None, map(falls_with_height, either)), None)
     elif (dem := _ground_around(readings, elevation)) is not None:
         heights = heights_under(readings, dem)
     else:

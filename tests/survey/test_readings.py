@@ -233,3 +233,92 @@ def test_names_are_not_put_in_order_by_the_alphabet(tmp_path):
     lattice().assign(value=["low", "medium", "high"] * 10).to_csv(tmp_path / "em.csv", index=False)
     with pytest.raises(InputError, match="names, which have no order"):
         site_of(tmp_path, 'path = "em.csv"\nkind = "ordinal"')
+
+
+def read(folder, text, **keys):
+    (folder / "t.csv").write_text(text)
+    return gk.read_readings(folder / "t.csv", **keys)
+
+
+@pytest.mark.parametrize("apart", [False, True])
+@pytest.mark.parametrize(("axes", "crs"), [("x (ft),y (ft)", None), ("x,y", 2246)])
+def test_heights_beside_feet_need_a_unit(tmp_path, axes, crs, apart):
+    def reduced(heading):
+        pegs = tmp_path / "pegs.csv"
+        pegs.write_text(f"station,{axes},{heading}\nA,0,0,0\nB,30,0,10\n")
+        text = f"station,{axes},{heading},g (mGal)\nA,0,0,0,5\nB,30,0,10,5\n"
+        readings = read(tmp_path, text, value="g", crs=crs, positions=pegs if apart else None)
+        return gk.reduce.height(readings)["free_air_correction"].diff().iloc[1]
+
+    assert reduced("height (ft)") == pytest.approx(0.3086 * 3.048)
+    assert reduced("height (m)") == pytest.approx(0.3086 * 10)
+    with pytest.raises(InputError, match="in feet, so the unit of 'height' is not clear"):
+        reduced("height")
+
+
+def test_unclear_heights_stop_only_what_needs_them(tmp_path):
+    table = lattice().rename(columns={"x": "x (ft)", "y": "y (ft)"})
+    table["elevation"] = np.random.default_rng(0).uniform(0, 30, 30)
+    table["g (mGal)"] = -0.21 * 0.3048 * table["elevation"]
+    table.to_csv(tmp_path / "t.csv", index=False)
+    site = site_of(tmp_path, 'path = "t.csv"')
+    assert "height" not in site.readings["em"]
+    assert "'elevation' is not used" in str(site.audit.notes)
+    with pytest.raises(InputError, match=r"falls by 0\.21 mGal for each metre"):
+        site_of(tmp_path, 'path = "t.csv"\nvalue = "g"\nmethod = "gravity"')
+    dem = 'path = "t.csv"\nvalue = "elevation"\nkind = "elevation"\n'
+    slope = '[layers.slope]\nderive = "slope"\nfrom = "em"'
+    with pytest.raises(InputError, match="units of 'm' or 'ft'"):
+        site_of(tmp_path, dem + slope)
+    assert "slope" in site_of(tmp_path, f'{dem}units = "ft"\n{slope}').survey
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+def test_a_station_named_with_a_hash_is_not_dropped(tmp_path, separator):
+    def values(*names):
+        rows = [f"{name},{10 * row},0,{row}.5" for row, name in enumerate(names)]
+        text = "\n".join(["#Day 2", "station,x,y,sp", *rows]).replace(",", separator)
+        return read(tmp_path, text)["value"].tolist()
+
+    assert values("#A1", "#A2", "#B1") == values("A1", '"#A2"', "B1") == [0.5, 1.5, 2.5]
+    assert values("A1", "# A2", "B1") == [0.5, 2.5]
+    for names in ("#A2", "A1", "B1"), ("1", "2", "#A2"):
+        with pytest.raises(InputError, match="may be a comment, or station '#A2'"):
+            values(*names)
+
+
+@pytest.mark.parametrize("heading", ["Station", "Line", "ID", "Time", "Error", ""])
+def test_numbers_that_are_no_readings_are_mapped_only_if_named(tmp_path, heading):
+    text = f"{heading},x,y\n1,0,0\n2,10,0\n3,0,10\n"
+    with pytest.raises(InputError, match="it has no readings"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, value=1)["value"].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("keys", [{}, {"x": "Easting", "y": "Northing"}])
+def test_an_empty_coordinate_is_named(tmp_path, keys):
+    with pytest.raises(InputError, match="no row has coordinates in column 'Easting'"):
+        read(tmp_path, "Easting,Northing,sp,em\n,0,1,5\n,10,2,6\n,20,3,7\n", **keys)
+
+
+@pytest.mark.parametrize("key", ["x", "y", "height", "station", "time", "line", "error", "per"])
+def test_a_column_that_an_instrument_cannot_follow_is_refused(tmp_path, key):
+    text = "/Station\tDate\tTime\tCorrGrav\tLatUser\tLonUser\n"
+    text += "A\t2024-05-14\t08:10:00\t4100.125\t45.7\t14.2\n"
+    assert read(tmp_path, text)["value"].tolist() == [4100.125]
+    with pytest.raises(InputError, match=f"CG-6 file, whose columns are fixed, so '{key}' does"):
+        read(tmp_path, text, **{key: "LatUser"})
+
+
+@pytest.mark.parametrize("shift", [0, 3, 5000])
+def test_rows_added_to_a_sites_readings_are_refused(tmp_path, shift):
+    lattice().to_csv(tmp_path / "t.csv", index=False)
+    site = site_of(tmp_path, 'path = "t.csv"')
+    gk.processing.process(site)
+    held = site.readings["em"]
+    site.readings["em"] = pd.concat([held, held[:1].assign(x=held["x"][0] + shift)])
+    with pytest.raises(InputError, match="readings was edited"):
+        gk.processing.process(site)
+    site.readings.update(em=held, more=held)
+    with pytest.raises(InputError, match=r"'more': site\.readings was edited"):
+        gk.processing.process(site)

@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
+from geokarst._core.crs import ground_spacing
 from geokarst._core.grid import Grid, Window
 from geokarst._core.numerics.convolution import correlate
 from geokarst._core.numerics.kernel import Kernel
@@ -28,7 +29,7 @@ Size = tuple[int, int]
 
 def subtract_regional(layer: xr.DataArray, wavelength: float) -> xr.DataArray:
     """Return a north-up ``layer`` minus the low-pass whose gain is 0.5 at ``wavelength``."""
-    dx, dy = Grid.of(layer).spacing
+    dx, dy = ground_spacing(Grid.of(layer))
     height = max(1, int(wavelength / dy / BLOCKS_IN_A_WAVELENGTH))
     width = max(1, int(wavelength / dx / BLOCKS_IN_A_WAVELENGTH))
     # Blocks as large as the grid already give its one plane, so longer wavelengths add nothing.

@@ -9,7 +9,7 @@ import xarray as xr
 from rasterio import Affine
 from rasterio.crs import CRS
 
-from geokarst._core.crs import LONGITUDE_LATITUDE, transformer
+from geokarst._core.crs import LONGITUDE_LATITUDE, ground_spacing, transformer
 from geokarst._core.errors import InputError
 from geokarst._core.grid import SAME_PLACE, Bounds, Grid, Window, describe_bounds, north_up
 from geokarst._core.limits import check_shape
@@ -22,7 +22,6 @@ MOST_READ = 2**21
 """Source cells held at once."""
 FINER = 1.05
 """A source is averaged along an axis where a new cell spans more of its cells than this."""
-SCALE_ERROR = 0.02
 
 
 def resample(layer: xr.DataArray, grid: Grid, *, classes: bool = False) -> xr.DataArray:
@@ -146,13 +145,8 @@ def is_true_to_scale(grid: Grid) -> bool:
     """
     if not (grid.crs and grid.crs.is_projected):
         return not (grid.crs and grid.crs.is_geographic)
-    from pyproj import Geod
-
-    longitudes, latitudes = _middle_in_degrees(grid)
-    ground = Geod(ellps="WGS84").inv(
-        longitudes[[0, 0]], latitudes[[0, 0]], longitudes[1:], latitudes[1:]
-    )[2]
-    return bool(np.all(abs(np.array(grid.spacing) / ground - 1) <= SCALE_ERROR))
+    _middle_in_degrees(grid)  # refuses coordinates that are no place in this CRS
+    return ground_spacing(grid) == grid.spacing
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from geokarst._core.errors import InputError, listed
 from geokarst._core.readings import Readings, noted, station_names, with_facts
-from geokarst.survey.readers.table_readings import Keys, names_in
+from geokarst.survey.readers.table_readings import Keys, names_in, unitless
 from geokarst.survey.readers.tabular import columns, details
 from geokarst.survey.readers.tabular.tables import Table
 
@@ -26,15 +26,18 @@ def read_positions(table: Table, keys: Keys) -> pd.DataFrame:
     pegs = pd.DataFrame({"station": names_in(table, name), "x": x, "y": y})
     if line := details.find_column(table, "line"):
         pegs["line"] = names_in(table, line)
+    facts: dict[str, str | None] = {}
     stated = None if keys.get("height") is None else str(keys["height"])
     if height := details.find_column(table, "height", stated):
         pegs["height"] = details.metres(table, height)
+        facts |= unitless("height", height)
     # In a peg list, the "instrument" is the surveyor's.
     tripod = details.find_column(table, "instrument_height")
     if tripod and re.search(r"(?i)^(gravi)?meter|sensor", tripod):
         pegs["instrument_height"] = details.metres(table, tripod)
+        facts |= unitless("instrument_height", tripod)
     pegs = pegs[pegs["station"] != ""].dropna(subset=["x", "y"]).drop_duplicates()
-    return with_facts(pegs, crs=crs, length_unit=axes.unit)
+    return with_facts(pegs, crs=crs, length_unit=axes.unit, **facts)
 
 
 def positioned(readings: Readings, pegs: pd.DataFrame, base: str | None = None) -> Readings:

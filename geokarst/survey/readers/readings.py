@@ -24,6 +24,9 @@ from geokarst.survey.readers.table_readings import Keys, given_crs, table_readin
 from geokarst.survey.readers.tabular.tables import Table, read_table
 
 LAYOUT_KEYS = ("sheet", "separator", "decimal", "header_row")
+PEG_KEYS = ("x", "y", "height", "station")
+"""The columns that a table of positions can have."""
+COLUMN_KEYS = (*PEG_KEYS, "time", "line", "error", "per")
 
 
 def read_readings(
@@ -120,6 +123,8 @@ def readings_of(
             parts.append(part.assign(file=path.name))
         if sum(map(len, parts)) > MAX_STATIONS:
             raise InputError(f"its files hold over {MAX_STATIONS:,} readings. Thin or split them.")
+    if all(part.attrs.get("instrument") for part in parts):
+        _refuse_columns(keys, parts[0].attrs["instrument"], has_positions=bool(positions))
     readings = _coded(_joined(parts))
     if positions:
         table = tables(positions)
@@ -127,6 +132,17 @@ def readings_of(
             pegs = read_positions(table, keys)
         readings = positioned(readings, pegs, base)
     return named_apart(readings) if readings["x"].notna().any() else readings
+
+
+def _refuse_columns(keys: Keys, instrument: str, *, has_positions: bool) -> None:
+    """Refuse a key that names a column, where the instrument's format has settled it."""
+    for key in COLUMN_KEYS:
+        if keys.get(key) is not None and not (has_positions and key in PEG_KEYS):
+            other = ", or give positions, a table with that column" if key in PEG_KEYS else ""
+            raise InputError(
+                f"it is a {instrument} file, whose columns are fixed, so {key!r} does not apply. "
+                f"Remove it{other}."
+            )
 
 
 def _joined(parts: list[Readings]) -> Readings:

@@ -10,7 +10,9 @@ from rasterio.crs import CRS
 
 from geokarst._core.crs import unit_scale
 from geokarst._core.errors import InputError
-from geokarst._core.readings import Readings, noted, station_names, with_facts
+from geokarst._core.grid import metres_per_unit
+from geokarst._core.readings import UNITLESS, Readings, noted, station_names, with_facts
+from geokarst._core.units import FOOT, metres_in
 from geokarst.survey.readers.tabular import angles, columns, details
 from geokarst.survey.readers.tabular.names import split_units
 from geokarst.survey.readers.tabular.numerals import is_number
@@ -46,12 +48,13 @@ def table_readings(
     axes = (
         columns.find_axes(table, keys.get("x"), keys.get("y")) if placed else columns.Axes("", None)
     )
-    column = columns.find_value(table, axes, keys.get("value"), hint)
+    column = columns.find_value(table, axes, keys.get("value"), hint, classes=classes)
     readings = pd.DataFrame({"x": np.nan, "y": np.nan}, table.cells.index)
     crs = None
     if placed:
         readings["x"], readings["y"], crs = axes.read(table)
-    for name, values in _details(table, keys, column).items():
+    found, facts = _details(table, keys, column)
+    for name, values in found.items():
         readings[name] = values
     dummies: dict[float, int] = {}
     if classes and not all(map(is_number, table.sample(column))):
@@ -70,6 +73,7 @@ def table_readings(
         units=split_units(column)[1],
         format=table.format,
         dummies=dummies,
+        **facts,
     )
     readings = _timed(readings, table, keys.get("time"))
     readings = readings[readings["value"].notna()]
@@ -81,6 +85,7 @@ def table_readings(
 
 def given_crs(readings: Readings, crs: CRS | None) -> Readings:
     """Return readings declared to be in ``crs``, in its unit if their headings state another."""
+    readings = _without_unclear_heights(readings, crs)
     scale = unit_scale(readings.attrs.get("length_unit"), crs)
     x, y = readings[["x", "y"]].to_numpy().T * scale
     x = angles.unwrapped(x) if crs and crs.is_geographic else x
@@ -109,9 +114,30 @@ def names_in(table: Table, column: str) -> pd.Series:
     return station_names(cells)
 
 
-def _details(table: Table, keys: Keys, value: str) -> dict[str, np.ndarray | pd.Series | float]:
-    """Return each reading's station, line, heights, error and counting time, where given."""
+def unitless(detail: str, column: str) -> dict[str, str | None]:
+    """Return the fact that holds the heading of a column of heights, if it states no unit."""
+    return {UNITLESS[detail]: None if metres_in(split_units(column)[1] or "") else column}
+
+
+def _without_unclear_heights(readings: Readings, crs: CRS | None) -> Readings:
+    """Set aside heights that state no unit. Beside feet, they come in feet and in metres."""
+    of_crs = metres_per_unit(crs) if crs and not crs.is_geographic else 1
+    if not any(FOOT <= unit < 1 for unit in (of_crs, readings.attrs.get("length_unit") or 1)):
+        return readings
+    for detail, aside in UNITLESS.items():
+        if detail in readings and (heading := readings.attrs.get(aside)):
+            note = f"{heading!r} is not used, as it has no unit beside feet. Add (m) or (ft) to it."
+            readings = noted(readings.rename(columns={detail: aside}), note)
+    if of_crs == 1 and not readings.attrs.get("units"):
+        # The readings may be heights themselves, and their grid will be in metres.
+        return with_facts(readings, height_units="unstated")
+    return readings
+
+
+def _details(table: Table, keys: Keys, value: str) -> tuple[dict[str, Any], dict[str, str | None]]:
+    """Return each reading's station, line, heights, error and counting time, and facts on them."""
     found: dict[str, np.ndarray | pd.Series | float] = {}
+    facts: dict[str, str | None] = {}
     for name in ("station", "line"):
         if column := details.find_column(table, name, keys.get(name), value=value):
             found[name] = names_in(table, column)
@@ -133,7 +159,9 @@ def _details(table: Table, keys: Keys, value: str) -> dict[str, np.ndarray | pd.
             except InputError:
                 if stated:
                     raise
-    return found
+            if name in UNITLESS:
+                facts |= unitless(name, column)
+    return found, facts
 
 
 def _timed(readings: Readings, table: Table, clock: str | None) -> Readings:

@@ -7,15 +7,16 @@ from charset_normalizer import CharsetMatch, from_bytes
 from geokarst._core.errors import InputError
 from geokarst._core.limits import MAX_STATIONS
 
-# Among thousands of digits, one umlaut would otherwise pass for half of a Chinese character.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252", "cp1250", "cp1251"]
+# Latin-1 takes the few bytes that Windows 1252 lacks, as when a start is cut inside a letter.
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
 START = 2**16
 """Bytes that are enough to tell a file's format."""
 
 
 def decoded(contents: bytes) -> CharsetMatch | None:
-    """Return the likeliest reading of some bytes as text, or None if they are no text."""
-    return from_bytes(contents, cp_isolation=ENCODINGS).best()
+    """Return some bytes as text: by their byte-order mark, else as UTF-8, else as Windows 1252."""
+    # Digits and units are no language, so no sample is judged: the first encoding that fits wins.
+    return from_bytes(contents, steps=1, chunk_size=0, cp_isolation=ENCODINGS).best()
 
 
 def read_text(path: str | Path, size: int = -1) -> str:

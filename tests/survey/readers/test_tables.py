@@ -324,3 +324,12 @@ def test_channel_that_starts_after_many_blanks_is_still_seen(tmp_path):
     rows = [f"{row % 30} {row // 30} {row % 7} {'*' if row < 500 else row}" for row in range(600)]
     table = read_table(save(tmp_path, "\n".join(["/ X Y MAG VLF", *rows]), "t.xyz"))
     assert value_columns(table) == ["MAG", "VLF"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@settings(seeded, max_examples=100)
+@given(st.text("µ°Ω±²àñåãö–", min_size=1, max_size=12), st.sampled_from([0, 1, 400]))
+def test_symbols_and_accents_are_read_as_written(tmp_path, encoding, heading, rows):
+    written = (f"x,y,{heading}\n" + "0,10°,1.5\n" * rows).encode(encoding, "ignore")
+    (tmp_path / "t.csv").write_bytes(written)
+    assert read_text(tmp_path / "t.csv") == written.decode(encoding)

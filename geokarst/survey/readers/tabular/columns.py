@@ -105,6 +105,7 @@ def find_axes(table: Table, x: str | None = None, y: str | None = None) -> Axes:
     if x and y:
         if x == y:
             raise InputError(f"x and y are both {x!r}. Name two different columns.")
+        _refuse_empty(table, [x, y])
         return Axes(x, y)
     pairs = [pair for pair in _usual_pairs(table) if x in (None, pair.x) and y in (None, pair.y)]
     if not (x or y):
@@ -120,13 +121,25 @@ def find_axes(table: Table, x: str | None = None, y: str | None = None) -> Axes:
         distances = [x] if x else [column for column in filled if role(column) == "distance"]
         if len(distances) == 1 and _is_one_line(table, distances[0], filled, chosen=bool(x)):
             return Axes(distances[0], None)
+    if not pairs:
+        _refuse_empty(table, [column for column in table.columns if role(column) in AXES])
     raise InputError(
         f"it is not clear which columns are the coordinates. Set x (east) and y (north) to two of "
         f"{listed(table.columns, MOST_LISTED)}."
     )
 
 
-def find_value(table: Table, axes: Axes, value: str | None, hint: str | None) -> str:
+def _refuse_empty(table: Table, coordinates: list[str]) -> None:
+    if empty := [column for column in coordinates if not table.sample(column)]:
+        raise InputError(
+            f"no row has coordinates in column {empty[0]!r}. Fill them in, or set x and y to "
+            "other columns."
+        )
+
+
+def find_value(
+    table: Table, axes: Axes, value: str | None, hint: str | None, *, classes: bool = False
+) -> str:
     """Return the column named ``value``, else like ``hint`` or "value", else the likely one."""
     if value is not None:
         return lookup(table, value)
@@ -135,14 +148,27 @@ def find_value(table: Table, axes: Axes, value: str | None, hint: str | None) ->
     choices = _matches(others, hint) if hint else []
     if not choices and role(hint or "") == "elevation":
         choices = [column for column in likely if role(column) == "elevation"]
-    choices = choices or [column for column in likely if column == "value"] or likely or others
+    choices = choices or [column for column in likely if column == "value"] or likely
+    choices = choices or [column for column in others if classes or not _describes(table, column)]
     if len(choices) == 1:
         return choices[0]
     if not others:
         raise InputError("it has coordinates but no readings. Add a column for them.")
+    if not choices:
+        raise InputError(
+            f"it has no readings: {listed(others, MOST_LISTED)} can only number, time or describe "
+            "the stations. Add a column of readings, or set value to the one to map."
+        )
     raise InputError(
         "it is not clear which column holds the readings. "
         f"Set value to one of {listed(choices, MOST_LISTED)}."
+    )
+
+
+def _describes(table: Table, column: str) -> bool:
+    """Return whether a column is headed as no measurement, or is a first one of row numbers."""
+    return role(column) not in {None, "elevation", "e", "n"} or (
+        is_unnamed(column) and column == table.columns[0]
     )
 
 

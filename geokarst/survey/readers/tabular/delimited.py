@@ -29,6 +29,8 @@ _LINE_MARKER = r"(?i:line|tie|trend|base|test|random|special)\s+[\w.:-]+"
 _ASIDE = re.compile(
     rf'\s*+(?:{_COMMENT}|(?P<marker>{_LINE_MARKER})[\s,;]*$|[\s,;|"=_+-]*+$|sep=.$)'
 )
+_NUMBER_CELL = r"[\s,;|][-+]?\d[\d.]*(?:[\s,;|]|$)"
+_HASHED_ROW = re.compile(rf"\s*#\w.*?{_NUMBER_CELL}")
 _QUOTED = re.compile(r'(?<![^\n\t ,;|])"(?:[^"]|"")*+"')
 _WORD = re.compile(r'"([^"]*)"|(\S+(?: [(\[][^()\[\]]*[)\]])?)')
 
@@ -45,6 +47,10 @@ def split_table(
     asides = {row: match for row in unsure if (match := _ASIDE.match(lines[row]))}
     is_row = np.ones(len(lines), bool)
     is_row[list(asides)] = False
+    hashed = [row for row in asides if row >= (header_row or 0) and _HASHED_ROW.match(lines[row])]
+    if hashed and not any(re.search(_NUMBER_CELL, lines[row]) for row in np.flatnonzero(is_row)):
+        # No other row has readings, so every station has a name such as #A1.
+        is_row[hashed] = True
     if header_row:
         if header_row > len(lines) or not lines[header_row - 1].strip():
             raise InputError(f"row {header_row} is empty. Set header_row to that of the headings.")
@@ -69,6 +75,8 @@ def split_table(
     if header_row is None:
         headings = _headings(headings, above, separator, width, max(map(len, body)))
     columns = column_names(headings, len(headings) or width)
+    if names.role(columns[0]) in {"label", "line"} or not is_figure(body[0][0]):
+        _refuse_hashed_rows({row: lines[row] for row in hashed if not is_row[row]}, body, separator)
 
     # Files joined end to end repeat their header.
     repeated = set(above)
@@ -220,6 +228,20 @@ def _needs_text(heading: str, sample: tuple[str, ...]) -> bool:
     # West of Greenwich, "-0" degrees is all that gives the minutes their sign.
     is_signed_zero = "-0" in sample and names.role(heading) in {"longitude", "latitude"}
     return is_signed_zero or is_doubtful(set(sample))
+
+
+def _refuse_hashed_rows(comments: dict[int, str], body: list[list[str]], separator: str) -> None:
+    """Refuse a comment that may as well be the row of a station whose name starts with a hash."""
+    typical = body[len(body) // 2]
+    numeric = [column for column, cell in enumerate(typical) if column and is_figure(cell)]
+    for row, comment in comments.items():
+        cells = _cells(comment, separator)
+        figures = sum(is_figure(cells[column]) for column in numeric if column < len(cells))
+        if 2 * figures > len(numeric):
+            raise InputError(
+                f"row {row + 1} may be a comment, or station {cells[0].strip()[:40]!r}. To keep "
+                "it, remove the # or quote the name; to leave it out, put a space after the #."
+            )
 
 
 def _refuse_other_order(comments: dict[int, str], headings: list[str], separator: str) -> None:
