@@ -4,6 +4,7 @@ import numpy as np
 import openpyxl
 import pytest
 import shapely
+from conftest import geokarst
 from deliveries import (
     ABOVE,
     FIELD,
@@ -23,11 +24,9 @@ from deliveries import (
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 
 from geokarst import workflow
 from geokarst._core.errors import InputError
-from geokarst.cli import app
 from geokarst.example import write_example
 from geokarst.survey.loading import open_site
 
@@ -63,10 +62,10 @@ def test_offered_reductions_work_once_uncommented(tmp_path):
 
 def test_command_keeps_an_existing_recipe(folder):
     (folder / "survey.toml").write_text("mine")
-    result = CliRunner().invoke(app, ["init", str(folder)])
+    result = geokarst("init", folder)
     assert (result.exit_code, (folder / "survey.toml").read_text()) == (1, "mine")
     assert "--overwrite" in result.output
-    assert CliRunner().invoke(app, ["init", str(folder), "--overwrite"]).exit_code == 0
+    assert geokarst("init", folder, "--overwrite").exit_code == 0
 
 
 def test_folder_without_readings_is_explained(tmp_path):
