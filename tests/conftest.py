@@ -73,7 +73,7 @@ def planted_site(shape=(40, 50), seed=0, strength=3.0, **place):
 
 def geokarst(*arguments):
     """Run a command in this process."""
-    from typer.testing import CliRunner
+    from click.testing import CliRunner
 
     from geokarst.cli import app
 

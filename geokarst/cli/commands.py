@@ -1,62 +1,90 @@
 """The commands and their options.
 
-Each command imports what it needs when it runs, so that ``--help`` answers at once.
+Each step of :mod:`geokarst.workflow` loads when it is first used, so ``--help`` answers at once.
 """
 
 import gc
 import json
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from geokarst import __version__
+from geokarst import __version__, workflow
 from geokarst._core.errors import InputError
 from geokarst._core.files import RECORD
 from geokarst.cli.environment import prepare_process
 from geokarst.cli.events import Events, calling_program
 from geokarst.cli.terminal import console, show_audit, show_comparison, show_summary, working
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
+Command = Callable[..., None]
 
-Recipe = Annotated[Path, typer.Argument(metavar="RECIPE", help="The survey.toml file.")]
-Out = Annotated[Path, typer.Option("--out", "-o", help="The folder for the results.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
-Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
-NetCDF = Annotated[bool, typer.Option("--netcdf", help="Also save all the grids as survey.nc.")]
-Threads = Annotated[
-    int | None, typer.Option(min=1, help="Tiles to work on at once. Default: the cores, up to 8.")
-]
-Scheduler = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Work on a dask cluster that shares these files."),
-]
+OWN_PROCESS = "own process"
+"""The context's object when the command is a program of its own."""
+PATH = click.Path(path_type=Path)
+RECIPE = click.argument("recipe", type=PATH)
+QUIET = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
+NETCDF = click.option("--netcdf", is_flag=True, help="Also save all the grids as survey.nc.")
 
 
-def _version(asked: bool) -> None:
-    if asked:
-        console().print(f"geokarst {__version__}")
-        raise typer.Exit
+def _overwrite(what: str) -> Callable[[Command], Command]:
+    return click.option("--overwrite", is_flag=True, help=f"Replace {what}.")
 
 
-@app.callback()
-def geokarst(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_version, help="Show the version and exit.")
-    ] = False,
-    json_progress: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="STOP_FILE",
-            help="For programs: give progress and errors as JSON, and stop once this file exists.",
+def _writes_results(command: Command) -> Command:
+    """Give a command the options of a results folder and of its workers."""
+    options = [
+        click.option("--out", "-o", type=PATH, required=True, help="The folder for the results."),
+        _overwrite("earlier results"),
+        click.option(
+            "--threads",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help="Tiles to work on at once. Default: the cores, up to 8.",
         ),
-    ] = None,
-) -> None:
+        click.option(
+            "--scheduler", metavar="ADDRESS", help="Work on a dask cluster that shares these files."
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _second_process(
+    get_ready: Callable[[], object], options: dict[str, Any]
+) -> AbstractContextManager[None]:
+    """Return a context with a second process, unless this one is another program's."""
+    if click.get_current_context().obj != OWN_PROCESS:
+        return nullcontext()
+    from geokarst._core.tiling.second_process import second_process
+
+    return second_process(partial(_set_up, get_ready), options["threads"], options["scheduler"])
+
+
+def _set_up(get_ready: Callable[[], object]) -> None:
+    prepare_process()
+    get_ready()
+
+
+class _InOrderOfUse(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group("geokarst", cls=_InOrderOfUse)
+@click.version_option(__version__, message="geokarst %(version)s")
+@click.option(
+    "--json-progress",
+    type=PATH,
+    metavar="STOP_FILE",
+    help="For programs: give progress and errors as JSON, and stop once this file exists.",
+)
+def app(json_progress: Path | None) -> None:
     """Find caves from surface geophysics.
 
     \b
@@ -69,18 +97,15 @@ def geokarst(
 
 
 @app.command()
-def demo(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("geokarst-demo"),
-    overwrite: Overwrite = False,
-    quiet: Quiet = False,
-) -> None:
+@click.argument("folder", type=PATH, metavar="[DIR]", default="geokarst-demo")
+@_overwrite("earlier results")
+@QUIET
+def demo(folder: Path, overwrite: bool, quiet: bool) -> None:
     """Write two synthetic sites, and run each into a results folder of its own.
 
     DIR has a known cave and several methods. DIR/gravity is a plot with no known cave.
     """
     with working(quiet=quiet):
-        from geokarst import workflow
-
         record = workflow.demo(folder, overwrite=overwrite)
     show_summary(record, folder / "results")
     console().print()
@@ -89,15 +114,12 @@ def demo(
 
 
 @app.command()
-def init(
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The survey's files.")],
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the recipe.")] = False,
-    quiet: Quiet = False,
-) -> None:
+@click.argument("folder", type=PATH)
+@_overwrite("the recipe")
+@QUIET
+def init(folder: Path, overwrite: bool, quiet: bool) -> None:
     """Draft FOLDER/survey.toml from the files there."""
     with working(quiet=quiet):
-        from geokarst import workflow
-
         path, guesses = workflow.init(folder, overwrite=overwrite)
     for guess in guesses:
         console().print(f"Guessed: {guess}", style="yellow")
@@ -105,11 +127,14 @@ def init(
 
 
 @app.command()
-def check(recipe: Recipe, quiet: Quiet = False) -> None:
-    """Audit the inputs, and report every problem. Writes nothing."""
-    with working(quiet=quiet):
-        from geokarst import workflow
+@RECIPE
+@QUIET
+def check(recipe: Path, quiet: bool) -> None:
+    """Audit the inputs, and report every problem. Writes nothing.
 
+    Example: geokarst check survey.toml
+    """
+    with working(quiet=quiet):
         audit = workflow.check(recipe)
     show_audit(audit)
     with working(quiet=True):
@@ -119,124 +144,88 @@ def check(recipe: Recipe, quiet: Quiet = False) -> None:
 
 
 @app.command()
-def process(
-    recipe: Recipe,
-    out: Out,
-    overwrite: Overwrite = False,
-    netcdf: NetCDF = False,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
-    quiet: Quiet = False,
-) -> None:
+@RECIPE
+@_writes_results
+@NETCDF
+@QUIET
+def process(quiet: bool, **options: Any) -> None:
     """Write anomaly grids and maps. Needs no labels.
 
     Example: geokarst process survey.toml -o results
     """
     with working(quiet=quiet):
-        from geokarst import workflow
-
-        record = workflow.process(
-            recipe, out, netcdf=netcdf, overwrite=overwrite, threads=threads, scheduler=scheduler
-        )
-    show_summary(record, out)
+        record = workflow.process(**options)
+    show_summary(record, options["out"])
 
 
 @app.command()
-def run(
-    recipe: Recipe,
-    out: Out,
-    overwrite: Overwrite = False,
-    netcdf: NetCDF = False,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
-    quiet: Quiet = False,
-) -> None:
+@RECIPE
+@_writes_results
+@NETCDF
+@QUIET
+def run(quiet: bool, **options: Any) -> None:
     """Find voids, and write maps, targets and a report. Known cave is not needed.
 
     Example: geokarst run survey.toml -o results
     """
-    with working(quiet=quiet):
-        from geokarst import workflow
-
-        record = workflow.run(
-            recipe, out, netcdf=netcdf, overwrite=overwrite, threads=threads, scheduler=scheduler
-        )
-    show_summary(record, out)
+    get_ready_to_draw = partial(import_module, "geokarst.export.figures")
+    with working(quiet=quiet), _second_process(get_ready_to_draw, options):
+        record = workflow.run(**options)
+    show_summary(record, options["out"])
 
 
 @app.command()
-def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The model.json of a run.")],
-    recipe: Recipe,
-    out: Out,
-    map_only: Annotated[
-        bool, typer.Option("--map-only", help="Write just caveness and support.")
-    ] = False,
-    overwrite: Overwrite = False,
-    netcdf: NetCDF = False,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
-    quiet: Quiet = False,
-) -> None:
+@click.argument("model", type=PATH)
+@RECIPE
+@_writes_results
+@click.option("--map-only", is_flag=True, help="Write just caveness and support.")
+@NETCDF
+@QUIET
+def predict(quiet: bool, **options: Any) -> None:
     """Apply a saved model to a survey.
 
     Example: geokarst predict results/model.json next/survey.toml -o next/results
     """
     with working(quiet=quiet):
-        from geokarst import workflow
-
-        record = workflow.predict(
-            model,
-            recipe,
-            out,
-            map_only=map_only,
-            netcdf=netcdf,
-            overwrite=overwrite,
-            threads=threads,
-            scheduler=scheduler,
-        )
-    show_summary(record, out)
+        record = workflow.predict(**options)
+    show_summary(record, options["out"])
 
 
 @app.command()
-def compare(
-    recipe: Recipe,
-    out: Out,
-    seeds: Annotated[int, typer.Option(min=1, max=100, help="Trainings of each model.")] = 5,
-    overwrite: Overwrite = False,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
-    quiet: Quiet = False,
-) -> None:
+@RECIPE
+@_writes_results
+@click.option(
+    "--seeds",
+    type=click.IntRange(1, 100),
+    metavar="N",
+    default=5,
+    show_default=True,
+    help="Trainings of each model.",
+)
+@QUIET
+def compare(quiet: bool, **options: Any) -> None:
     """Run the paper's experiment and the baselines on this survey.
 
     Example: geokarst compare survey.toml -o comparison
     """
-    from geokarst.holdout.second_process import second_process
+    from geokarst.holdout.second_process import get_ready_to_train
 
-    with working(quiet=quiet), second_process(threads, scheduler):
-        from geokarst import workflow
-
-        record = workflow.compare(
-            recipe, out, seeds=seeds, overwrite=overwrite, threads=threads, scheduler=scheduler
-        )
-    show_comparison(record, out)
+    with working(quiet=quiet), _second_process(get_ready_to_train, options):
+        record = workflow.compare(**options)
+    show_comparison(record, options["out"])
 
 
 @app.command()
-def plot(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Grids or tables.")],
-    out: Annotated[Path, typer.Option("--out", "-o", help="A .png, .svg or .pdf file.")],
-    value: Annotated[
-        str | None, typer.Option("--value", "--band", help="The column or band. Default: all.")
-    ] = None,
-    x: Annotated[str | None, typer.Option("--x", help="A table's x column.")] = None,
-    y: Annotated[str | None, typer.Option("--y", help="A table's y column.")] = None,
-    crs: Annotated[str | None, typer.Option(help="For files that carry none.")] = None,
-    cave: Annotated[Path | None, typer.Option(help="A cave outline to draw on top.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the picture.")] = False,
-    quiet: Quiet = False,
-) -> None:
+@click.argument("files", type=PATH, metavar="FILE...", nargs=-1, required=True)
+@click.option("--out", "-o", type=PATH, required=True, help="A .png, .svg or .pdf file.")
+@click.option("--value", "--band", help="The column or band. Default: all.")
+@click.option("--x", help="A table's x column.")
+@click.option("--y", help="A table's y column.")
+@click.option("--crs", help="For files that carry none.")
+@click.option("--cave", type=PATH, help="A cave outline to draw on top.")
+@_overwrite("the picture")
+@QUIET
+def plot(quiet: bool, **options: Any) -> None:
     """Draw a quick map of any grid or station table.
 
     Example: geokarst plot sp_dry.grd gamma.csv -o raw.png
@@ -244,15 +233,14 @@ def plot(
     with working(quiet=quiet):
         from geokarst.workflow.quicklook import quicklook
 
-        quicklook(files, out, value=value, x=x, y=y, crs=crs, cave=cave, overwrite=overwrite)
-    console().print(f"Wrote {out}")
+        quicklook(**options)
+    console().print(f"Wrote {options['out']}")
 
 
-@app.command()
-def qgis_plugin(
-    file: Annotated[Path, typer.Argument(metavar="ZIP", help="The file to write.")],
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
-) -> None:
+@app.command("qgis-plugin")
+@click.argument("file", type=PATH, metavar="ZIP")
+@_overwrite("the file")
+def qgis_plugin(file: Path, overwrite: bool) -> None:
     """Write the QGIS plugin.
 
     Example: geokarst qgis-plugin geokarst.zip
@@ -268,6 +256,6 @@ def main() -> None:
     """Run the command line, in a process of its own."""
     prepare_process()
     try:
-        app(prog_name="geokarst")
+        app(prog_name="geokarst", obj=OWN_PROCESS)
     finally:
         gc.freeze()  # or Python would search every object for cycles as it exits

@@ -77,7 +77,7 @@ def working(*, quiet: bool = False) -> Iterator[None]:
             else:
                 errors.print(f"Error: {problem}", style="red")
         sys.exit(1)
-    except progress.Cancelled:
+    except (progress.Cancelled, KeyboardInterrupt):
         sys.exit(130)
     finally:
         signal.signal(signal.SIGTERM, before)

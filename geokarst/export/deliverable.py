@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from geokarst.export.figures import write_figures
+from geokarst.export.figures import begin_figures
 from geokarst.export.outcome import Outcome
 from geokarst.export.palettes import pictures_of
 from geokarst.export.print_layout import plan_layout
@@ -52,6 +52,7 @@ def deliver(outcome: Outcome, folder: Path, record: RunRecord) -> None:
     targets = findings.targets if findings else []
     scene = Scene(site, pictures_of(outcome), targets, outcome.maps, outcome.anomalies.half_widths)
     standing = _standing(outcome, record)
+    write_figures = begin_figures(outcome, scene, standing.warnings, standing.footnote)
     write_readings(site, folder)
 
     groups = {"Caves and targets": _write_vectors(outcome, scene, standing, folder)}
@@ -64,7 +65,7 @@ def deliver(outcome: Outcome, folder: Path, record: RunRecord) -> None:
     layout = plan_layout(site.grid, title, block, [*standing.warnings, standing.footnote])
     write_project(groups, site.grid, folder, title=title, cautions=standing.warnings, layout=layout)
 
-    figures = write_figures(outcome, scene, standing.warnings, standing.footnote, folder)
+    figures = write_figures(folder)
     if findings:
         write_report(outcome, scene, record, figures, folder / "report.html")
 

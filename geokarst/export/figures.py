@@ -2,9 +2,9 @@
 
 import gc
 import math
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,8 @@ from matplotlib.patches import Patch
 from PIL.Image import Image
 
 from geokarst import plot
-from geokarst._core.files import file_names
+from geokarst._core.tiling.second_process import offer
+from geokarst.export.charts import charts_of
 from geokarst.export.outcome import Outcome
 from geokarst.export.palettes import Picture
 from geokarst.export.route import Route
@@ -31,35 +32,48 @@ from geokarst.plot.series import MapSeries
 from geokarst.plot.text import SMALL, TEXT, fitted, label_chart
 
 WARNING = "#b00020"
-RESPONSES = 6
-"""Panels on one sheet, so that sheets pack well on printed pages."""
 KEYS_IN_A_ROW = 4
+_drawn = count(1)
+
+Draw = Callable[[], Figure | Image]
 
 
-def write_figures(
-    outcome: Outcome, scene: Scene, warnings: Sequence[str], footnote: str, folder: Path
-) -> dict[str, Path]:
-    """Draw the figures, and return their files by stem.
+def begin_figures(
+    outcome: Outcome, scene: Scene, warnings: Sequence[str], footnote: str
+) -> Callable[[Path], dict[str, Path]]:
+    """Start on the figures, which a second process may draw meanwhile.
 
     Parameters
     ----------
     warnings, footnote
         What to write above and below the caveness map.
+
+    Returns
+    -------
+    A function that writes them in a results folder, and returns their files by stem.
     """
-    (folder / "figures").mkdir(exist_ok=True)
-    charts = ((stem, sheets.render(figure)) for stem, figure in _charts(outcome))
-    written = {}
-    pending = []
-    # Compressing one picture does not hold up the drawing of the next.
-    with sheets.house_style(), ThreadPoolExecutor(1) as writer:
-        for stem, pixels in chain(_maps(outcome.title, scene, warnings, footnote), charts):
-            written[stem] = folder / "figures" / f"{stem}.png"
-            pending.append(writer.submit(sheets.save_png, pixels, written[stem]))
-            if len(written) % 16 == 0:
-                gc.collect()  # figures are cycles that hold their pixels, too few to set it off
-    for future in pending:
-        future.result()
-    return written
+    pictures = {one.raster.figure: one for one in scene.pictures.values() if one.raster.figure}
+    # The whole scene is too much to send, so the figures that need it stay here.
+    here: dict[str, Draw] = {}
+    if pictures.pop("caveness", None):
+        here["caveness"] = partial(_caveness, outcome.title, scene, warnings, footnote)
+    if scene.line:
+        here |= {stem: partial(_line, scene, scene.line, one) for stem, one in pictures.items()}
+    shared: dict[str, Draw] = {
+        **({} if scene.line else _maps(scene, pictures)),
+        **charts_of(outcome),
+    }
+    png_of = offer(_as_png, list(shared.values()))
+
+    def write(folder: Path) -> dict[str, Path]:
+        (folder / "figures").mkdir(exist_ok=True)
+        pngs = chain(map(_as_png, here.values()), map(png_of, range(len(shared))))
+        paths = {stem: folder / "figures" / f"{stem}.png" for stem in here | shared}
+        for path, png in zip(paths.values(), pngs, strict=True):
+            path.write_bytes(png)
+        return paths
+
+    return write
 
 
 def is_wide(scene: Scene) -> bool:
@@ -67,70 +81,35 @@ def is_wide(scene: Scene) -> bool:
     return proportion(scene.grid) < 0.5
 
 
-def _maps(
-    title: str, scene: Scene, warnings: Sequence[str], footnote: str
-) -> Iterator[tuple[str, Image]]:
-    pictures = {one.raster.figure: one for one in scene.pictures.values() if one.raster.figure}
-    if pictures.pop("caveness", None):
-        yield "caveness", sheets.render(_caveness(title, scene, warnings, footnote))
-    if scene.line:
-        for stem, picture in pictures.items():
-            yield stem, sheets.render(_line(scene, scene.line, picture))
-        return
+def _as_png(draw: Draw) -> bytes:
+    if next(_drawn) % 16 == 0:
+        gc.collect()  # figures are cycles that hold their pixels, too few to set it off
+    with sheets.house_style():
+        return sheets.as_png(draw())
+
+
+def _maps(scene: Scene, pictures: Mapping[str, Picture]) -> dict[str, Draw]:
     width = 5.6 if is_wide(scene) else 3.4
     series = MapSeries(scene.grid, sheets.map_panel([scene.grid], width, 3.6))
-    for stem, picture in pictures.items():
+    # One geometry is far quicker to send than many.
+    cave = None if scene.cave is None else shapely.geometrycollections(scene.cave)
+
+    def map_of(picture: Picture) -> Draw:
         raster = picture.raster
         is_measured = bool(raster.layer) or raster.stem == "detection_limit"
-        pixels = series.render(
+        return partial(
+            series.render,
             picture.view,
             picture.colours,
             raster.title,
             raster.note,
             contours=is_measured,
             stations=scene.stations(raster.layer) if is_measured else None,
-            cave=scene.cave,
+            cave=cave,
             boreholes=scene.site.boreholes,
         )
-        yield stem, pixels
 
-
-def _charts(outcome: Outcome) -> Iterator[tuple[str, Figure]]:
-    site = outcome.anomalies.site
-    for name, stem in file_names(site.settings).items():
-        if "drift_correction" in site.reductions.get(name, ()):
-            figure, (ax,) = sheets.sheet(1, 1, (5.2, 1.6), (0.75, 0.5, 1.0, 0.2))
-            plot.drift(site.reductions[name], ax=ax)
-            yield f"drift_{stem}", figure
-    findings = outcome.findings
-    if findings is None or findings.training is None:
-        return
-    validation = findings.classifier.validation
-    if validation and validation.auc is not None:
-        figure, (roc, success, chance) = sheets.sheet(3, 3, (1.95, 1.95))
-        plot.roc_curves(validation, ax=roc)
-        plot.success_curve(validation, ax=success)
-        plot.chance_histogram(validation, ax=chance)
-        yield "validation", figure
-    if validation and validation.importance:
-        size = 5.8, 0.2 + min(0.22 * len(validation.importance), 8)
-        figure, (ax,) = sheets.sheet(1, 1, size, (1.9, 0.5, 0.25, 0.35))
-        plot.layer_importance(validation, ax=ax)
-        yield "importance", figure
-    names = list(findings.responses)
-    for page, start in enumerate(range(0, len(names), RESPONSES), 1):
-        shown = names[start : start + RESPONSES]
-        figure, axes = sheets.sheet(len(shown), 3, (1.95, 1.15))
-        for name, ax in zip(shown, axes, strict=True):
-            layer = site.settings[name]
-            plot.layer_response(
-                findings.responses[name],
-                ax=ax,
-                title=name,
-                units=layer.units,
-                class_names=layer.class_names,
-            )
-        yield "responses" if page == 1 else f"responses_{page}", figure
+    return {stem: map_of(picture) for stem, picture in pictures.items()}
 
 
 def _line(scene: Scene, line: Route, picture: Picture) -> Figure:

@@ -24,7 +24,9 @@ class MapSeries:
         The frame's width and height, in inches.
     """
 
+    @sheets.house_style()
     def __init__(self, grid: Grid, panel: tuple[float, float]) -> None:
+        self._arguments = grid, panel
         figure, (self._ax,) = sheets.sheet(1, 1, panel, sheets.MAP_MARGINS, below=0.35)
         draw_frame(self._ax, grid)
         self._width = panel[0] + 1.1
@@ -34,6 +36,10 @@ class MapSeries:
         self._canvas.draw()
         self._blank = self._canvas.copy_from_bbox(figure.bbox)
         self._bars: dict[str, Colorbar] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Another process draws a frame of its own.
+        return MapSeries, self._arguments
 
     def render(
         self, view: xr.DataArray, colours: Colours, title: str, note: str, **over: Any

@@ -1,5 +1,6 @@
 """Pages of panels for the commands: laid out once, in inches, and saved without pyplot."""
 
+import io
 import math
 import warnings
 from collections.abc import Iterator, Sequence
@@ -69,23 +70,22 @@ def map_panel(grids: Sequence[Grid], width: float, height: float) -> tuple[float
 def save(figure: Figure, path: Path) -> None:
     """Write a figure in the format that its suffix names."""
     if path.suffix.lower() == ".png":
-        save_png(render(figure), path)
+        path.write_bytes(as_png(figure))
     else:
         figure.savefig(path)
 
 
-def render(figure: Figure) -> Image.Image:
-    """Draw a figure, and return its pixels."""
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    return pixels_of(canvas)
+def as_png(picture: Figure | Image.Image) -> bytes:
+    """Return a figure, or its pixels, as a PNG file that is quick rather than small."""
+    if isinstance(picture, Figure):
+        canvas = FigureCanvasAgg(picture)
+        canvas.draw()
+        picture = pixels_of(canvas)
+    file = io.BytesIO()
+    picture.save(file, "PNG", compress_level=1, dpi=(DPI, DPI))
+    return file.getvalue()
 
 
 def pixels_of(canvas: FigureCanvasAgg) -> Image.Image:
     """Return a copy of what is on a canvas."""
     return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-
-
-def save_png(pixels: Image.Image, path: Path) -> None:
-    """Write a drawn figure, quickly rather than small."""
-    pixels.save(path, "PNG", compress_level=1, dpi=(DPI, DPI))

@@ -193,7 +193,7 @@ def packages_imported_by(*arguments):
 
 def test_help_imports_no_numerical_library():
     imported = packages_imported_by("run", "--help")
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & {"numpy", "scipy", "xarray", "pandas", "rasterio", "matplotlib", "numba"}
 
 
@@ -213,3 +213,13 @@ def test_predict_notes_a_survey_too_coarse_for_the_model(finished, tmp_path):
     coarse = [note for note in record["notes"] if "look weaker" in note]
     assert len(coarse) == 1
     assert "'gamma' has a reading every 44.7 m" in coarse[0]
+
+
+def test_a_second_process_changes_no_figure(tmp_path):
+    layers, cave = planted_site()
+    recipe = write_site(tmp_path, layers, cave=cave)
+    for threads in "12":
+        options = "-o", tmp_path / threads, "--threads", threads, "-q"
+        command = [sys.executable, "-m", "geokarst", "run", recipe, *options]
+        assert not subprocess.run(command, capture_output=True, check=True).stderr
+    assert snapshot(tmp_path / "2/figures") == snapshot(tmp_path / "1/figures")

@@ -189,28 +189,22 @@ def test_qgis_opens_the_moved_project_in_place_and_in_colour(results, tmp_path):
 
 
 @pytest.fixture
-def figure_texts(monkeypatch):
-    """The notes on each figure, by file name. Skipping the drawing keeps the tests quick."""
-    texts = {}
+def notes_for_pixels(monkeypatch):
+    """Each figure's file holds just its notes. Skipping the drawing keeps the tests quick."""
 
-    def notes_on(figure):
-        return " ".join(" ".join(text.get_text() for text in figure.texts).split())
+    def notes_on(picture):
+        notes = [picture] if isinstance(picture, str) else [t.get_text() for t in picture.texts]
+        return " ".join(" ".join(notes).split()).encode()
 
-    def save(notes, path):
-        texts[path.name] = notes
-        path.touch()
-
-    monkeypatch.setattr(sheets, "render", notes_on)
     monkeypatch.setattr(MapSeries, "render", lambda self, view, colours, title, note, **_: note)
-    monkeypatch.setattr(sheets, "save_png", save)
-    return texts
+    monkeypatch.setattr(sheets, "as_png", notes_on)
 
 
-def test_an_unproven_map_says_so_everywhere(tmp_path, figure_texts):
+def test_an_unproven_map_says_so_everywhere(tmp_path, notes_for_pixels):
     more = "[model]\nkind = 'heterogeneous'"
     recipe = write_site(tmp_path / "site", crs=None, cave_rows=range(3), more=more)
     record = workflow.run(recipe, tmp_path / "out")
-    assert "NO PROVEN SKILL" in figure_texts["caveness.png"]
+    assert "NO PROVEN SKILL" in (tmp_path / "out/figures/caveness.png").read_text()
     project = ElementTree.parse(tmp_path / "out" / "project.qgs")
     assert "Caveness – NO PROVEN SKILL" in [name.text for name in project.iter("layername")]
     assert "NO PROVEN SKILL" in project.findtext("properties/TitleLabel/Label")
@@ -222,19 +216,19 @@ def test_an_unproven_map_says_so_everywhere(tmp_path, figure_texts):
     assert f"{FIELD} {record['model']['weights'][FIELD]}" in text
 
 
-def test_a_prediction_reports_cells_beyond_its_training(results, tmp_path, figure_texts):
+def test_a_prediction_reports_cells_beyond_its_training(results, tmp_path, notes_for_pixels):
     recipe = write_site(tmp_path / "site")
     make_grid(np.full(SHAPE, 99.0)).rio.to_raster(recipe.with_name("classes.tif"))
     recipe.write_text(recipe.read_text().partition("[labels]")[0])
     workflow.predict(results / "model.json", recipe, tmp_path / "out")
-    assert f"training ranges: {CLASSES} 100%" in figure_texts["caveness.png"]
+    assert f"training ranges: {CLASSES} 100%" in (tmp_path / "out/figures/caveness.png").read_text()
     assert f"{CLASSES} 100.0%" in Page(tmp_path / "out" / "report.html").text
     assert read_info(tmp_path / "out" / "targets.gpkg")["geometry_type"] == "MultiPolygon"
     sources = ElementTree.parse(tmp_path / "out" / "project.qgs").iter("datasource")
     assert all((tmp_path / "out" / source.text).is_file() for source in sources)
 
 
-def test_no_target_still_gives_the_files(results, tmp_path, figure_texts, monkeypatch):
+def test_no_target_still_gives_the_files(results, tmp_path, notes_for_pixels, monkeypatch):
     apply = classification.apply_model
     monkeypatch.setattr(
         classification, "apply_model", lambda *a, **k: replace(apply(*a, **k), targets=[])
@@ -250,15 +244,17 @@ def test_no_target_still_gives_the_files(results, tmp_path, figure_texts, monkey
     assert read_info(out / "drill_points.gpkg")["features"] == 0
 
 
-def test_process_maps_each_layer_and_keeps_a_ragged_cave(tmp_path, figure_texts, monkeypatch):
+def test_process_maps_each_layer_and_keeps_a_ragged_cave(tmp_path, notes_for_pixels, monkeypatch):
     monkeypatch.setattr("geokarst.survey.labels.rasters.MAX_TRACED_EDGES", 0)
     recipe, cells = write_site(tmp_path / "site"), np.eye(*SHAPE)
     make_grid(cells).rio.to_raster(recipe.with_name("cave.tif"))
     recipe.write_text(recipe.read_text().replace("cave.csv", "cave.tif"))
     files = workflow.process(recipe, tmp_path / "out")["files"]
     assert not {"report.html", "targets.gpkg"} & set(files)
-    assert len(figure_texts) == 3
-    assert figure_texts["anomaly_dem.png"] == "As measured; not a model input"
+    assert len(list(tmp_path.glob("out/figures/*.png"))) == 3
+    assert (
+        tmp_path / "out/figures/anomaly_dem.png"
+    ).read_text() == "As measured; not a model input"
     with rasterio.open(tmp_path / "out" / "known_cave.tif") as file:
         np.testing.assert_array_equal(file.read(1), cells)
 

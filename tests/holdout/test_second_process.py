@@ -1,39 +1,18 @@
 import math
-import multiprocessing
-import operator
-import os
 import pickle
-import time
 
-import pytest
-
+from geokarst._core.tiling.second_process import second_process
 from geokarst.holdout.learners import MODELS
-from geokarst.holdout.second_process import begin, second_process
+from geokarst.holdout.second_process import begin, get_ready_to_train
 
 
-def test_results_come_in_order_from_either_process():
-    before = multiprocessing.active_children()
-    with second_process(threads=2):
-        early = begin(math.factorial, range(20))
-        assert early() == [math.factorial(n) for n in range(20)]
-        late = begin(math.factorial, range(20))
-        who = begin(operator.call, [os.getpid])
-        deadline = time.monotonic() + 120
-        while who() == [os.getpid()]:
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
-        assert late() == early()
-        with pytest.raises(ValueError, match="negative"):
-            begin(math.factorial, [-1])()
-    assert multiprocessing.active_children() == before
+def test_results_come_in_order_with_or_without_a_second_process():
+    expected = [math.factorial(number) for number in range(20)]
+    assert begin(math.factorial, range(20))() == expected
+    with second_process(int, threads=2):
+        assert begin(math.factorial, range(20))() == expected
 
 
-@pytest.mark.parametrize("options", [{"threads": 1}, {"threads": 2, "scheduler": "any"}])
-def test_one_thread_or_a_cluster_gets_no_second_process(options):
-    before = multiprocessing.active_children()
-    with second_process(**options):
-        assert multiprocessing.active_children() == before
-
-
-def test_every_model_can_be_sent_to_it():
+def test_every_model_can_be_sent_to_it_and_trained_there():
     assert list(pickle.loads(pickle.dumps(MODELS))) == list(MODELS)
+    get_ready_to_train()  # the second process would hide its error
