@@ -56,14 +56,14 @@ def _writes_results(command: Command) -> Command:
 
 
 def _second_process(
-    get_ready: Callable[[], object], options: dict[str, Any]
+    get_ready: Callable[[], object], threads: int | None, scheduler: str | None = None
 ) -> AbstractContextManager[None]:
     """Return a context with a second process, unless this one is another program's."""
     if click.get_current_context().obj != OWN_PROCESS:
         return nullcontext()
     from geokarst._core.tiling.second_process import second_process
 
-    return second_process(partial(_set_up, get_ready), options["threads"], options["scheduler"])
+    return second_process(partial(_set_up, get_ready), threads, scheduler)
 
 
 def _set_up(get_ready: Callable[[], object]) -> None:
@@ -169,7 +169,7 @@ def run(quiet: bool, **options: Any) -> None:
     Example: geokarst run survey.toml -o results
     """
     get_ready_to_draw = partial(import_module, "geokarst.export.figures")
-    with working(quiet=quiet), _second_process(get_ready_to_draw, options):
+    with working(quiet=quiet), _second_process(get_ready_to_draw, options["threads"]):
         record = workflow.run(**options)
     show_summary(record, options["out"])
 
@@ -210,7 +210,8 @@ def compare(quiet: bool, **options: Any) -> None:
     """
     from geokarst.holdout.second_process import get_ready_to_train
 
-    with working(quiet=quiet), _second_process(get_ready_to_train, options):
+    training = _second_process(get_ready_to_train, options["threads"], options["scheduler"])
+    with working(quiet=quiet), training:
         record = workflow.compare(**options)
     show_comparison(record, options["out"])
 

@@ -87,8 +87,8 @@ class _Cluster(Executor):
     def submit(self, task: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future:
         return self._executor.submit(_run, _pickled(partial(task, *arguments, **options)))
 
-    def map(self, task: Callable[..., Any], *arguments: Iterable[Any], **_: Any) -> Iterator[Any]:
-        calls = [partial(task, *items) for items in zip(*arguments, strict=True)]
+    def map(self, fn: Callable[..., Any], *iterables: Iterable[Any], **_: Any) -> Iterator[Any]:
+        calls = [partial(fn, *items) for items in zip(*iterables, strict=True)]
         # Two batches a thread leave room to even out the load.
         size = min(max(1, len(calls) // (2 * self._threads)), LARGEST_BATCH)
         batches = [_pickled(calls[start : start + size]) for start in range(0, len(calls), size)]

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -33,6 +32,8 @@ def second_process(
     ----------
     get_ready
         What it does first, such as its imports.
+    scheduler
+        The address of a cluster that would do the same work.
     """
     if scheduler is not None or Workspace(threads=threads).workers < 2:
         yield
@@ -48,7 +49,7 @@ def second_process(
         return ours.recv()
 
     with ours, ThreadPoolExecutor(1) as messenger:
-        token = _send.set(partial(messenger.submit, ask))
+        token = _send.set(lambda task, items: messenger.submit(ask, task, items))
         try:
             yield
         finally:
