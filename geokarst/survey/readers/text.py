@@ -7,10 +7,10 @@ from charset_normalizer import CharsetMatch, from_bytes
 from geokarst._core.errors import InputError
 from geokarst._core.limits import MAX_STATIONS
 
-# Latin-1 takes the few bytes that Windows 1252 lacks, as when a start is cut inside a letter.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 START = 2**16
 """Bytes that are enough to tell a file's format."""
+NOT_ASCII = bytes(range(128, 256))
 
 
 def decoded(contents: bytes) -> CharsetMatch | None:
@@ -23,9 +23,11 @@ def read_text(path: str | Path, size: int = -1) -> str:
     """Return a file's text, or that of its first ``size`` bytes, with Unix line ends."""
     try:
         with Path(path).open("rb") as file:
-            text = decoded(file.read(size))
+            contents = file.read(size)
     except OSError as error:
         raise InputError(f"it cannot be read ({error.strerror}). Check the path.") from None
+    # A file's start may end inside a letter.
+    text = decoded(contents.rstrip(NOT_ASCII) if len(contents) == size else contents)
     if text is None:
         raise InputError("it is not text in a known encoding. Save it again as UTF-8.")
     return str(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

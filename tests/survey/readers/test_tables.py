@@ -333,3 +333,14 @@ def test_symbols_and_accents_are_read_as_written(tmp_path, encoding, heading, ro
     written = (f"x,y,{heading}\n" + "0,10°,1.5\n" * rows).encode(encoding, "ignore")
     (tmp_path / "t.csv").write_bytes(written)
     assert read_text(tmp_path / "t.csv") == written.decode(encoding)
+
+
+def test_a_start_that_ends_inside_a_letter_is_still_utf_8(tmp_path):
+    (tmp_path / "t.csv").write_bytes("x,y,Высота,µGal".encode())
+    assert read_text(tmp_path / "t.csv", 18) == "x,y,Высота,"
+
+
+def test_bytes_that_are_no_text_are_refused(tmp_path):
+    (tmp_path / "t.csv").write_bytes(np.random.default_rng(0).bytes(5000))
+    with pytest.raises(InputError, match="not text in a known encoding"):
+        read_text(tmp_path / "t.csv")
