@@ -3,7 +3,6 @@
 Each step of :mod:`geokarst.workflow` loads when it is first used, so ``--help`` answers at once.
 """
 
-import gc
 import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -17,7 +16,7 @@ import click
 from geokarst import __version__, workflow
 from geokarst._core.errors import InputError
 from geokarst._core.files import RECORD
-from geokarst.cli.environment import prepare_process
+from geokarst.cli.environment import ending_quickly, prepare_process
 from geokarst.cli.events import Events, calling_program
 from geokarst.cli.terminal import console, show_audit, show_comparison, show_summary, working
 
@@ -256,7 +255,5 @@ def qgis_plugin(file: Path, overwrite: bool) -> None:
 def main() -> None:
     """Run the command line, in a process of its own."""
     prepare_process()
-    try:
+    with ending_quickly():
         app(prog_name="geokarst", obj=OWN_PROCESS)
-    finally:
-        gc.freeze()  # or Python would search every object for cycles as it exits

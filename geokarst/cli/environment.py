@@ -1,9 +1,12 @@
-"""Set up the command's own process, before any numerical library is imported."""
+"""Set up the command's own process before any numerical library is imported, and end it."""
 
+import atexit
 import gc
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -29,6 +32,29 @@ def prepare_process() -> None:
         # No command has a dask array, but xarray imports dask to check that, if it can. None is
         # Python's mark for a module that is not to be had.
         sys.modules.setdefault("dask", None)  # type: ignore[arg-type]
+
+
+@contextmanager
+def ending_quickly() -> Iterator[None]:
+    """After an orderly exit from the block, spare Python the freeing of each object in turn.
+
+    The exit handlers that were registered inside the block still run, since the last goes first.
+    """
+    status = None
+
+    def end() -> None:
+        if isinstance(status, int):
+            with suppress(OSError):  # Python then reports the stream in its own way
+                for stream in filter(None, (sys.stdout, sys.stderr)):
+                    stream.flush()
+                os._exit(status)
+
+    atexit.register(end)
+    try:
+        yield
+    except SystemExit as ending:
+        status = ending.code
+        raise
 
 
 def forget_foreign_data() -> None:

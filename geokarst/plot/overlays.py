@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import shapely
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
@@ -16,7 +15,6 @@ from geokarst._core.grid import north_up
 from geokarst.plot.colours import DRILL, HOLES, KNOWN, NEW, VEIL, WEAK
 from geokarst.plot.text import SMALL, TEXT, clear_offsets, fitted, inches
 from geokarst.plot.views import values_at
-from geokarst.survey.readers.features import single_parts
 from geokarst.targets.table import THIN, Target
 
 if TYPE_CHECKING:
@@ -106,6 +104,8 @@ def draw_shapes(
     ax: Axes, shapes: Any, colour: str = "black", pattern: str = "solid", *, gid: str = "cave"
 ) -> None:
     """Outline shapely polygons and lines, and ring points, with a halo that shows on any colour."""
+    import shapely
+
     lines, points = lines_and_points(shapes)
     if lines.size:
         corners, line = shapely.get_coordinates(lines, return_index=True)
@@ -152,6 +152,11 @@ def draw_targets(ax: Axes, targets: Sequence[Target]) -> None:
 
 def lines_and_points(shapes: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return the lines and rings in one or several geometries, and their points' x and y."""
+    # A map without outlines is spared these imports.
+    import shapely
+
+    from geokarst.survey.readers.features import single_parts
+
     parts = single_parts(np.ravel(np.asarray(shapes, object)))
     parts = parts[~shapely.is_empty(parts)]
     dimensions = shapely.get_dimensions(parts)

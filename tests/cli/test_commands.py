@@ -1,6 +1,7 @@
 """Each command, from files to files."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -185,8 +186,11 @@ def test_absurd_settings_are_refused_by_name_under_a_memory_cap(tmp_path, header
 
 def packages_imported_by(*arguments):
     """Run a command in a process of its own, and return the packages that it has at the end."""
-    listing = "print(*(name for name, module in sys.modules.items() if module))"
-    code = f"import atexit, sys, geokarst.cli as c; atexit.register(lambda: {listing}); c.main()"
+    code = (
+        "import sys, geokarst.cli\n"
+        "try: geokarst.cli.main()\n"
+        "finally: print(*(name for name, module in sys.modules.items() if module))"
+    )
     command = [sys.executable, "-c", code, *arguments]
     return set(subprocess.check_output(command, text=True).splitlines()[-1].split())
 
@@ -201,7 +205,22 @@ def test_plotting_a_small_grid_imports_only_what_it_draws_with(tmp_path):
     (tmp_path / "sp.grd").write_text("DSAA 3 2  0 20  0 10  1 6  1 2 3 4 5 6")
     imported = packages_imported_by("plot", tmp_path / "sp.grd", "-o", tmp_path / "sp.png")
     assert "matplotlib" in imported
-    assert not imported & {"numba", "dask", "scipy", "sklearn", "matplotlib.pyplot"}
+    assert not imported & {"numba", "dask", "scipy", "sklearn", "shapely", "matplotlib.pyplot"}
+
+
+def test_a_command_ends_with_its_status_and_leaves_no_temporary_tiles(tmp_path):
+    make_grid(np.ones((800, 800), "float32")).rio.to_raster(tmp_path / "sp.tif")
+    (tmp_path / "temporary").mkdir()
+    environment = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
+    command = [sys.executable, "-m", "geokarst", "plot", "sp.tif", "-o", "sp.png"]
+    first, second = (
+        subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        for _ in range(2)
+    )
+    assert (first.returncode, first.stdout) == (0, "Wrote sp.png\n")
+    assert second.returncode == 1
+    assert "sp.png exists" in second.stderr
+    assert not list((tmp_path / "temporary").iterdir())
 
 
 def test_predict_notes_a_survey_too_coarse_for_the_model(finished, tmp_path):
