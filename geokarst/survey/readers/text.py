@@ -7,16 +7,18 @@ from charset_normalizer import CharsetMatch, from_bytes
 from geokarst._core.errors import InputError
 from geokarst._core.limits import MAX_STATIONS
 
-ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+# Among thousands of digits, one umlaut would otherwise pass for half of a Chinese character.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1250", "cp1251"]
 START = 2**16
 """Bytes that are enough to tell a file's format."""
 NOT_ASCII = bytes(range(128, 256))
 
 
 def decoded(contents: bytes) -> CharsetMatch | None:
-    """Return some bytes as text: by their byte-order mark, else as UTF-8, else as Windows 1252."""
-    # Digits and units are no language, so no sample is judged: the first encoding that fits wins.
-    return from_bytes(contents, steps=1, chunk_size=0, cp_isolation=ENCODINGS).best()
+    """Return the likeliest reading of some bytes as text, or None if they are no text."""
+    matches = from_bytes(contents, cp_isolation=ENCODINGS)
+    # The bytes of a UTF-8 minus sign spell plausible Windows text too, but never the reverse.
+    return min(matches, key=lambda match: match.encoding != "utf_8", default=None)
 
 
 def read_text(path: str | Path, size: int = -1) -> str:
