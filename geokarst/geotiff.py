@@ -26,6 +26,9 @@ PLAIN_TIFF_BYTES = 4_000_000_000
 """More compressed bytes than this need BigTIFF's longer addresses."""
 _FAILURES = CPLE_BaseError, RasterioError, SystemError, struct.error
 
+Sample = tuple[tuple[tuple[int, int], tuple[int, int]], np.ndarray]
+"""The rows and columns of some cells, and their values."""
+
 
 def write_geotiff(
     layer: xr.DataArray, path: str | os.PathLike[str], *, overwrite: bool = False
@@ -64,11 +67,15 @@ def write_geotiff(
     dtype = tiles.stored_type(layer.dtype)
     classes = dtype == np.uint8 or layer.attrs.get("kind") in CLASS_KINDS
     summaries = []
+    samples: list[Sample] = []
 
     def read(window: Window) -> np.ndarray:
         block = tiles.read(layer, window)
         summaries.append(Summary.of_block(block))
-        return block.astype(dtype, copy=False)
+        block = block.astype(dtype, copy=False)
+        if summaries[-1].count and not samples:
+            samples.append(_sample(block, window))
+        return block
 
     with replacing(path, overwrite=overwrite) as draft, rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE):
         with Path(f"{draft}.blocks").open("w+b") as spool:
@@ -79,7 +86,7 @@ def write_geotiff(
                 _write_header(draft, layer, grid, summary, pyramid)
                 with draft.open("r+b") as file:
                     pyramid.append_to(file)
-                _check(draft, grid, pyramid)
+                _check(draft, grid, pyramid, samples)
         # GDAL puts a CRS that GeoTIFF cannot hold in a sidecar. Any older one would be stale.
         sidecar = Path(f"{draft}.aux.xml")
         Path(f"{path}.aux.xml").unlink(missing_ok=True)
@@ -135,11 +142,26 @@ def _write_header(
             )
 
 
-def _check(path: Path, grid: Grid, pyramid: Pyramid) -> None:
-    """Read every block back from where GDAL finds it. A full disk does not always say so."""
+def _sample(block: np.ndarray, window: Window) -> Sample:
+    """Return a few cells of a block that start at a measured one."""
+    row, column = np.unravel_index(np.isfinite(block).argmax(), block.shape)
+    cells = block[row : row + 8, column : column + 8].copy()
+    top = window[0].start + int(row)
+    left = window[1].start + int(column)
+    return ((top, top + cells.shape[0]), (left, left + cells.shape[1])), cells
+
+
+def _check(path: Path, grid: Grid, pyramid: Pyramid, samples: list[Sample]) -> None:
+    """Read every block back from where GDAL finds it. A full disk does not always say so.
+
+    GDAL also decodes some cells, in case its header no longer describes our blocks.
+    """
     with _open(path) as file:
         if bool(file.crs) != bool(grid.crs) or file.transform != grid.transform:
             raise RasterioError("its place on the map was lost")
+        for spans, cells in samples:
+            if not np.array_equal(file.read(1, window=spans), cells, equal_nan=True):
+                raise RasterioError("its cells do not read back as they were written")
         overviews = len(file.overviews(1))
     for level in range(overviews + 1):
         options = {"overview_level": level - 1} if level else {}

@@ -102,6 +102,13 @@ def test_a_file_damaged_in_silence_never_replaces_a_good_one(tmp_path, monkeypat
     assert snapshot(tmp_path) == {"map.tif": b"earlier"}
 
 
+def test_blocks_that_the_header_does_not_describe_are_never_published(tmp_path, monkeypatch):
+    monkeypatch.setattr(Pyramid, "_encoded", lambda *_: np.ones((128, 128), "float32"))
+    with pytest.raises(OSError, match="could not be written"):
+        write_geotiff(make_grid(gappy_noise((60, 53))), tmp_path / "map.tif")
+    assert not snapshot(tmp_path)
+
+
 @pytest.mark.parametrize("north", [0, 2])
 def test_a_local_grid_of_unit_cells_keeps_its_place(tmp_path, north):
     layer = Grid(0, north, 1, 1, (2, 3)).wrap(np.ones((2, 3)))
