@@ -11,11 +11,12 @@ from geokarst._core.tiling.workspace import locally, parallel_map
 from geokarst.scan.grades import POSSIBLE, Standard, trials_in
 from geokarst.scan.joining import Joint, highest_peaks
 from geokarst.scan.layers import Layer
-from geokarst.scan.matching import WHOLE, Lattice, Match, match
+from geokarst.scan.matching import Lattice, Match, match
 from geokarst.scan.noise import Noise, learn
-from geokarst.scan.pursuit import MOST_SOURCES, Found, Pursuit, Whitener, rival_scores, sees
+from geokarst.scan.pursuit import MOST_SOURCES, Found, Pursuit, rival_scores, sees
 from geokarst.scan.shapes import responses
 from geokarst.scan.transform import FEWEST_READINGS, match_by_transform
+from geokarst.scan.whitening import WHOLE, Whitener
 
 FITTED_PEERS = 7
 FEW_READINGS = 200
@@ -37,7 +38,7 @@ class Matcher:
 
     lattices: Sequence[Lattice]
     unwitnessed: Mapping[str, Noise] = field(default_factory=dict)
-    whitener: Whitener = field(default_factory=lambda: Whitener({}))
+    whitener: Whitener = field(default_factory=Whitener)
     _matches: dict[str, list[Match]] = field(default_factory=dict)
 
     def noise_of(self, layer: Layer) -> Noise:
@@ -48,7 +49,8 @@ class Matcher:
 
     def matches_of(self, layer: Layer) -> list[Match]:
         if layer.name not in self._matches:
-            self._matches[layer.name] = _match(layer, self.noise_of(layer), self.lattices)
+            self.noise_of(layer)
+            self._matches[layer.name] = _match(layer, self.whitener, self.lattices)
         return self._matches[layer.name]
 
     def matches_by_name(self, layers: Sequence[Layer]) -> dict[str, list[Match]]:
@@ -182,27 +184,29 @@ def _apart_from(pursuit: Pursuit, strong: list[Found]) -> tuple[Pursuit, list[Fo
     distorted = [layer for layer in joint.layers if _is_distorted(layer, strong)]
     if not distorted:
         return pursuit, strong
-    noise = dict(pursuit.whitener.noise)
     matches = dict(joint.matches)
-    pursuit = Pursuit(joint, Whitener(noise))
     for _ in range(3 if max(map(len, distorted)) < FEW_READINGS else 1):
-        for layer in distorted:
-            noise[layer.name] = _noise_apart(layer, strong, noise[layer.name])
+        before = pursuit.whitener.noise
+        noise = {one.name: _noise_apart(one, strong, before[one.name]) for one in distorted}
+        pursuit = Pursuit(joint, pursuit.whitener.with_noise(noise))
         strong = pursuit.settle(strong)
     for layer in distorted:
         known = _anomaly(pursuit, layer, strong)
-        matches[layer.name] = _match(layer, noise[layer.name], joint.lattices, known)
+        matches[layer.name] = _match(layer, pursuit.whitener, joint.lattices, known)
     return Pursuit(replace(joint, matches=matches), pursuit.whitener), strong
 
 
 def _match(
-    layer: Layer, noise: Noise, lattices: Sequence[Lattice], known: np.ndarray | None = None
+    layer: Layer, whitener: Whitener, lattices: Sequence[Lattice], known: np.ndarray | None = None
 ) -> list[Match]:
-    method = match_by_transform if layer.cell and len(layer) >= FEWEST_READINGS else match
+    if layer.cell and len(layer) >= FEWEST_READINGS:
+        matches = match_by_transform(layer, whitener.noise[layer.name], lattices, known)
+    else:
+        matches = match(layer, whitener, lattices, known)
     stations = layer.places[:: 1 + len(layer) // 5000]
     return [
         replace(one, typical=float(np.median(lattice.at(one.precision, stations))) or math.inf)
-        for lattice, one in zip(lattices, method(layer, noise, lattices, known), strict=True)
+        for lattice, one in zip(lattices, matches, strict=True)
     ]
 
 

@@ -11,10 +11,11 @@ from geokarst._core.grid import Grid
 from geokarst.scan.cleaning import with_relief, with_soil
 from geokarst.scan.interpolated import at_station_spacing
 from geokarst.scan.layers import Layer, axes_of, plane, residual
-from geokarst.scan.matching import STEP, WHOLE
+from geokarst.scan.matching import STEP
 from geokarst.scan.noise import bad_readings
 from geokarst.scan.roles import Role, roles_of
 from geokarst.scan.stations import FEWEST_READINGS, layer_of, to_map
+from geokarst.scan.whitening import WHOLE
 from geokarst.survey.site import Site
 
 MOST_CELLS = 1_000_000

@@ -9,15 +9,13 @@ import scipy
 
 from geokarst._core.tiling.workspace import locally, parallel_map
 from geokarst.scan.layers import Layer, tree_of
-from geokarst.scan.noise import Noise, Whitened
+from geokarst.scan.noise import Whitened
 from geokarst.scan.roughness import local_scatter
 from geokarst.scan.shapes import Body
+from geokarst.scan.whitening import TILE, WHOLE, Whitener
 
-WHOLE = 1000
-"""Up to this many readings are matched at once."""
-TILE = 420
 TILE_CORE = 130
-"""More are matched in tiles of this many readings, which answer for the ground of the middle."""
+"""A tile of a large layer answers for the ground of this many readings in its middle."""
 STEP = 0.6
 """The distance between nodes, in depths."""
 DEPTH_RATIO = 1.6
@@ -152,23 +150,24 @@ def lattices_over(layers: Sequence[Layer], depths: tuple[float, float]) -> list[
 
 
 def match(
-    layer: Layer, noise: Noise, lattices: Sequence[Lattice], known: np.ndarray | None = None
+    layer: Layer, whitener: Whitener, lattices: Sequence[Lattice], known: np.ndarray | None = None
 ) -> list[Match]:
     """Return a layer's match at each depth. ``known`` is the anomaly of the sources found."""
     matches = [Match.empty(lattice, separate=known is not None) for lattice in lattices]
+    explained = np.zeros(len(layer)) if known is None else known
     centres = _tile_centres(layer)
     shares = [_share_out(layer, lattice, centres) for lattice in lattices]
-    count = TILE if len(centres) > 1 else WHOLE
 
     def match_tile(tile: Sequence[np.ndarray]) -> None:
         centre, *nodes = tile
-        chosen = layer.around(centre, count)
-        white = Whitened(layer.take(chosen), noise)
-        explained = np.zeros(chosen.size) if known is None else known[chosen]
-        readings = np.array([white.readings, white.readings - white(explained)], np.float32)
-        for lattice, found, own in zip(lattices, matches, nodes, strict=True):
-            if own.size:
-                _match_nodes(white, readings, lattice, own, found)
+        if len(layer) <= WHOLE:
+            chosen, white = np.arange(len(layer)), whitener.whole(layer)
+        else:
+            chosen = layer.around(centre, TILE)
+            white = Whitened(layer.take(chosen), whitener.noise[layer.name])
+        readings = np.array([white.readings, white.readings - white(explained[chosen])], np.float32)
+        levels = zip(lattices, nodes, matches, strict=True)
+        parallel_map(lambda level: _match_nodes(white, readings, *level), levels)
 
     with locally():
         parallel_map(match_tile, zip(centres, *shares, strict=True))
@@ -212,6 +211,8 @@ def _match_nodes(
     white: Whitened, readings: np.ndarray, lattice: Lattice, nodes: np.ndarray, found: Match
 ) -> None:
     """Fill in some nodes. A passage is a sum of points, so only points need whitening."""
+    if not nodes.size:
+        return
     members = [nodes[:, None] + shape @ (lattice.shape[1], 1) for shape in SHAPES]
     points, index = np.unique(np.concatenate(members, axis=None), return_inverse=True)
     origin = white.layer.places[0]

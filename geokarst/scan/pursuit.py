@@ -1,9 +1,8 @@
 """Take the best source, explain its anomaly away, and search again."""
 
 import heapq
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -12,10 +11,9 @@ from geokarst._core import progress
 from geokarst.scan.fitting import Shaped, View, fit
 from geokarst.scan.joining import FAINTEST, Joint, highest_peaks
 from geokarst.scan.layers import Layer
-from geokarst.scan.matching import TILE, WHOLE
-from geokarst.scan.noise import Noise, Whitened
 from geokarst.scan.pieces import overlaps, spanning
 from geokarst.scan.shapes import LONGEST, Body
+from geokarst.scan.whitening import Whitener
 
 MOST_SOURCES = 300
 SHOWS = 2.5
@@ -45,32 +43,6 @@ class Found:
     @property
     def body(self) -> Body:
         return self.shaped.body
-
-
-@dataclass(eq=False)
-class Whitener:
-    """Whitens the readings around a place, and keeps what may be asked for again."""
-
-    noise: dict[str, Noise]
-    _whitened: dict[tuple, tuple[Whitened, dict[Body, np.ndarray]]] = field(default_factory=dict)
-
-    def view(self, layer: Layer, body: Body, others: Iterable[Body]) -> View:
-        """Return a layer around a body, without the anomalies of some others."""
-        noise = self.noise[layer.name]
-        whole = len(layer) <= WHOLE
-        centre = np.round(body.centre / layer.spacing / 4) * layer.spacing * 4
-        key = (layer.name, noise, None if whole else tuple(centre))
-        if key not in self._whitened:
-            for old in [old for old in self._whitened if old[0] == layer.name][:-2]:
-                del self._whitened[old]
-            near = layer.take(layer.around(centre, WHOLE if whole else TILE))
-            self._whitened[key] = Whitened(near, noise), {}
-        white, anomalies = self._whitened[key]
-        reach = math.inf if whole else 20 * layer.spacing
-        bodies = [one for one in others if one.is_near(body, reach + 3 * one.depth)]
-        anomalies |= {one: white.of([one])[0] for one in bodies if one not in anomalies}
-        rows = np.reshape([anomalies[one] for one in bodies], (-1, len(white.layer)))
-        return View(white, np.sign(layer.weight) or 1, bodies, rows)
 
 
 @dataclass(eq=False)

@@ -13,8 +13,8 @@ from geokarst._core.tiling import tiles
 from geokarst._core.tiling.workspace import parallel_map
 from geokarst._core.units import metres_in
 from geokarst.scan.layers import Layer, spacing_of
-from geokarst.scan.matching import WHOLE
 from geokarst.scan.roles import Role
+from geokarst.scan.whitening import WHOLE
 from geokarst.survey.site import Site
 
 FEWEST_READINGS = 10

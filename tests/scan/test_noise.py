@@ -9,6 +9,7 @@ from geokarst.scan.layers import Layer
 from geokarst.scan.matching import SHAPES, lattices_over, match
 from geokarst.scan.noise import Noise, Whitened, learn
 from geokarst.scan.penalties import Depths
+from geokarst.scan.whitening import Whitener
 
 
 def drawn(seed, count=500):
@@ -33,7 +34,7 @@ def test_learnt_noise_whitens_the_ground():
 def test_match_is_the_formula_written_out(seed, shape):
     layer, covariance = drawn(seed, 60)
     lattice = lattices_over([layer], (12, 30))[0]
-    (found,) = match(layer, Noise(9, 15, False, 1), [lattice])
+    (found,) = match(layer, Whitener({layer.name: Noise(9, 15, False, 1)}), [lattice])
     node = lattice.node(layer.places[0])
     points = lattice.places(*(SHAPES[shape] + node).T)
     anomaly = (12 / (cdist(points, layer.places) ** 2 + 12**2) ** 1.5).sum(axis=0)

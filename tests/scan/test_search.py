@@ -272,6 +272,14 @@ def test_self_potential_has_a_depth_but_no_size_and_a_high_is_only_possible():
     assert "clear" not in [one.grade for one in high]
 
 
+def test_a_driver_has_the_sign_that_was_searched_for():
+    grid, x, y = ground(units="mV", swell=2)
+    prepared = prepare(plus(grid, -sink(x, y)).rename("sp"))
+    prepared.search()
+    (source,) = clear(prepared.search({"sp": 1}))
+    assert source.drivers.startswith("high sp")
+
+
 def test_a_layer_given_twice_counts_once():
     grid, x, y = ground(units="mV")
     grid = plus(grid, sink(x, y))
