@@ -1,5 +1,6 @@
 """Search a site for voids."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import cast
 import xarray as xr
 
 from geokarst._core.errors import InputError
+from geokarst._core.grid import Grid
 from geokarst._core.methods import milligals_in
 from geokarst._core.numerics.threads import one_blas_thread
 from geokarst._core.schema import parse
@@ -24,7 +26,7 @@ from geokarst.scan.vetting import Candidate, vetted, without_continuations
 from geokarst.survey.datasets import as_site
 from geokarst.survey.settings import Ground
 from geokarst.survey.site import Site
-from geokarst.targets.placing import locate
+from geokarst.targets.placing import cells_at, locate
 
 WEAK_TARGETS = 8
 """How many targets are listed at least, if there are weak ones to make up the number."""
@@ -173,9 +175,9 @@ class Prepared:
         grid = self.site.grid
         listed = without_continuations(candidates, threshold)
         described = [describe(one, threshold, grid, self.density) for one in listed]
-        sources = locate(described, self.site)
         scores = maps.score_field(detection, candidates, grid.spacing)
         score = maps.on_grid(scores, self.site, _leading(layers), "score")
+        sources = locate(_on_the_map(described, score, grid), self.site)
         caveness = tiles.apply(lambda block: caveness_of(block, threshold), score)
         gravity = max((o for o in layers if o.microgals and o.weight < 0), key=len, default=None)
         limit = smallest = None
@@ -242,6 +244,13 @@ class Prepared:
             for layer in self.inputs.layers
             if layer.microgals and layer.leads and not (layer.soil is None and layer.relief is None)
         }
+
+
+def _on_the_map(sources: list[Source], score: xr.DataArray, grid: Grid) -> list[Source]:
+    """Leave out the weak sources that lie under unsurveyed ground."""
+    (scores,) = tiles.gather([score], *cells_at(grid, sources))
+    pairs = zip(sources, scores, strict=True)
+    return [source for source, own in pairs if source.grade != "weak" or math.isfinite(own)]
 
 
 def _leading(layers: list[Layer]) -> list[str]:

@@ -17,6 +17,9 @@ FILLS = {"air": 0.0, "water": 1000.0, "clay": 1800.0}
 """Densities in kg/m³."""
 SHAPE_ERROR = 0.07
 """How far out the depth is, as a share, because no void is a sphere or a cylinder."""
+MARGIN = 2.0
+"""The z by which a void must pass the threshold, to be clear nine times in ten. Noise takes 1.28
+of that, and the rest is lost to fitting the source and the noise, and to the checks."""
 _LOG_DEPTHS = np.linspace(-1.2, 1.2, 25)
 
 
@@ -119,11 +122,11 @@ def detectable_radius(
 
     Examples
     --------
-    An error of 100 µGal·m² and a threshold of 3.72 ask for 500 µGal·m², or 31.2 m³:
+    An error of 100 µGal·m² and a threshold of 3 ask for 500 µGal·m², or 31.2 m³:
 
-    >>> detectable_radius(np.array([0.01]), 3.72, 1.0, 2400).round(2).tolist()
+    >>> detectable_radius(np.array([0.01]), 3.0, 1.0, 2400).round(2).tolist()
     [1.95]
     """
     with np.errstate(divide="ignore"):
-        volume = (threshold + 1.28) / precision * microgals / (G * contrast)
+        volume = (threshold + MARGIN) / precision * microgals / (G * contrast)
     return np.where(precision > 0, np.cbrt(3 * volume / (4 * np.pi)), np.nan)

@@ -338,6 +338,8 @@ def test_a_gap_stays_a_gap(chamber):
     for result in (found.caveness, found.detection_limit):
         np.testing.assert_array_equal(np.isnan(result), np.isnan(grid))
     assert len(clear(found)) == 1
+    for source in found.sources:
+        assert found.caveness.sel(x=source.x, y=source.y, method="nearest").notnull()
 
 
 def test_scattered_stations_are_searched_in_tiles(tmp_path):
