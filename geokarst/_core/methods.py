@@ -91,6 +91,7 @@ METHODS = {
 }
 
 MILLIGALS = {"mgal": 1.0, "ugal": 1e-3, "microgal": 1e-3, "gu": 0.1, "um/s2": 0.1, "nm/s2": 1e-4}
+MILLIGALS |= {"мгал": 1.0, "мкгал": 1e-3}
 """The size of each unit of gravity."""
 
 _HEIGHT_WORDS = {

@@ -34,6 +34,8 @@ from geokarst._core.tiling import tiles
 Readings: TypeAlias = pd.DataFrame
 UNITLESS = {"height": "unitless_height", "instrument_height": "unitless_instrument_height"}
 """The column for heights that may be feet or metres, and the key of their heading in ``attrs``."""
+POSSIBLE_HEIGHT = "possible_height"
+"""Likewise for a column of unknown name, which serves only to tell whether gravity is raw."""
 
 
 def with_facts(readings: Readings, **facts: Any) -> Readings:

@@ -6,11 +6,11 @@ FOOT = 0.3048
 METRES_PER_DEGREE = 111_200
 """Of latitude, on a sphere: for spacings and scale bars, not for positions."""
 _LENGTHS = {
-    r"m(et(er|re)s?|a?msl|asl|od|ahd|snm)?": 1.0,
-    r"c(m|entimet(er|re)s?)": 0.01,
+    r"m(et(er|re)s?|a?msl|asl|od|ahd|snm)?|м": 1.0,
+    r"c(m|entimet(er|re)s?)|см": 0.01,
     r"d(m|ecimet(er|re)s?)": 0.1,
-    r"m(m|illimet(er|re)s?)": 0.001,
-    r"k(m|ilomet(er|re)s?)": 1000.0,
+    r"m(m|illimet(er|re)s?)|мм": 0.001,
+    r"k(m|ilomet(er|re)s?)|км": 1000.0,
     r"(us ?(survey )?|survey )(ft|foot|feet)|(ft|foot|feet) ?us": 1200 / 3937,
     r"y(ds?|ards?)": 0.9144,
     r"(international )?(ft|foot|feet)": FOOT,

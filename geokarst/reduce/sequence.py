@@ -18,7 +18,10 @@ from geokarst.reduce.ties import can_drift, drift
 
 STEPS = ("tide", "height", "latitude", "terrain", "drift", "level", "despike")
 """Drift comes late, so that a doubtful visit can be held against its reduced neighbours."""
-GRAVITY_STEPS = STEPS[:4]
+GRAVITY_STEPS = ("tide", "height", "latitude", "terrain")
+"""No other method can take these."""
+GRAVIMETER_STEPS = (*GRAVITY_STEPS, "drift", "despike")
+"""The default for a gravimeter's own file. Its line numbers often count loops, which drift ties."""
 USEFUL_ERROR = 500
 """A density whose error is larger than this, in kg/m³, says nothing."""
 IN_FEET = (5200, 6400)
@@ -69,7 +72,7 @@ def gravity(
     """
     by_default = steps is None
     if steps is None:
-        steps = {*STEPS} - {"level"}
+        steps = set(GRAVIMETER_STEPS)
         if not readings.attrs.get("gravimeter") and not can_drift(readings):
             steps -= {"drift"}
     return run(

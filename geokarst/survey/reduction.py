@@ -9,14 +9,21 @@ import xarray as xr
 from geokarst._core.errors import InputError
 from geokarst._core.grid import Grid
 from geokarst._core.methods import milligals_in, words_of
-from geokarst._core.readings import UNITLESS, Readings, extent_of, noted, with_facts
+from geokarst._core.readings import (
+    POSSIBLE_HEIGHT,
+    UNITLESS,
+    Readings,
+    extent_of,
+    noted,
+    with_facts,
+)
 from geokarst._core.units import FOOT
 from geokarst.reduce.bouguer import DENSITY
 from geokarst.reduce.corrections import amount, started
 from geokarst.reduce.counting import counts, grows_with_duration
 from geokarst.reduce.density import gradient_with_height
 from geokarst.reduce.relief import heights_under
-from geokarst.reduce.sequence import GRAVITY_STEPS, STEPS, run
+from geokarst.reduce.sequence import GRAVIMETER_STEPS, GRAVITY_STEPS, run
 from geokarst.reduce.ties import can_drift, drift
 from geokarst.reduce.visits import read_again
 
@@ -25,6 +32,10 @@ DIRECTIONAL = ("vlf", "resistivity")
 """These depend on the direction of the line, so crossing lines need not agree."""
 UNREDUCED = (0.15, 0.35)
 """Raw gravity falls by between these many mGal for each metre of height."""
+FEWEST_VISITS = 5
+"""To a base, for its drift to show without times."""
+LEAST_CREEP = 0.025
+"""In mGal: more than the repeats of a reduced survey differ by."""
 SCANNED = {"lidar", "dem", "dtm", "dsm", "als"}
 """Heights with these words in their name were not typed, and may hold a shaft in one point."""
 
@@ -97,7 +108,7 @@ def reduce_layer(
         if value is not None and step not in chosen:
             readings = noted(readings, f"{key} is not used, since there is no {step} to correct.")
     readings = run(
-        readings,
+        readings.drop(columns=POSSIBLE_HEIGHT, errors="ignore"),
         chosen,
         density=density,
         utc_offset=utc_offset,
@@ -112,13 +123,20 @@ def reduce_layer(
 
 def _defaults(readings: Readings, name: str, method: str | None, elevation: Elevation) -> set[str]:
     if readings.attrs.get("gravimeter") and method == "gravity":
-        # A gravimeter's line numbers often count its loops, and drift has tied those already.
-        return set(STEPS) - {"level"}
+        return set(GRAVIMETER_STEPS)
     if method == "gravity" and (fall := falls_with_height(readings, elevation)):
+        column = readings.attrs.get(POSSIBLE_HEIGHT)
         raise InputError(
             f"it falls by {fall:.2f} mGal for each metre of height, as gravity does before it is "
             'reduced. List the steps that it still needs, such as reduce = ["drift", "height", '
             '"latitude", "despike"], or set reduce = false to use it as it is.'
+            + (f" Its heights seem to be {column!r}: set height to that." if column else "")
+        )
+    if method == "gravity" and "time" not in readings and (creep := _creep_at_base(readings)):
+        raise InputError(
+            f"the station that was read most often creeps by {amount(creep, readings)}, as it does "
+            "before drift is corrected, and there are no times. Set time to the clock's column, "
+            "or set reduce = false to use it as it is."
         )
     steps = set() if SCANNED.intersection(words_of(name)) else {"despike"}
     if method in DRIFTING and can_drift(readings):
@@ -128,6 +146,18 @@ def _defaults(readings: Readings, name: str, method: str | None, elevation: Elev
     return steps
 
 
+def _creep_at_base(readings: Readings) -> float | None:
+    """Return by how much the most visited place changes down the rows, if it does so steadily."""
+    places = (readings["x"] + 1j * readings["y"]).reset_index(drop=True)
+    visits = places[places != places.shift()]
+    rows = visits.index[visits.isin(visits.value_counts().index[:1])]
+    values = readings["value"].to_numpy(float)[rows]
+    size = milligals_in(readings.attrs.get("units") or "")
+    if len(rows) < FEWEST_VISITS or not size or np.ptp(values) * size < LEAST_CREEP:
+        return None
+    return float(np.ptp(values)) if abs(np.corrcoef(rows, values)[0, 1]) > 0.9 else None
+
+
 def falls_with_height(readings: Readings, elevation: Elevation = _no_elevation) -> float | None:
     """Return the mGal by which gravity falls for each metre, if it does so as raw readings do."""
     if "height" in readings:
@@ -135,6 +165,8 @@ def falls_with_height(readings: Readings, elevation: Elevation = _no_elevation) 
     elif UNITLESS["height"] in readings:
         either = (readings.assign(height=readings[UNITLESS["height"]] * unit) for unit in (FOOT, 1))
         return next(filter(None, map(falls_with_height, either)), None)
+    elif POSSIBLE_HEIGHT in readings:
+        heights = readings[POSSIBLE_HEIGHT].to_numpy(float)
     elif (dem := _ground_around(readings, elevation)) is not None:
         heights = heights_under(readings, dem)
     else:

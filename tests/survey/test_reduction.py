@@ -146,6 +146,34 @@ def test_a_table_that_falls_with_height_is_refused_until_the_recipe_says(units):
     assert (as_it_is["value"] == as_it_is["raw"]).all()
 
 
+def raw_loops(folder, headings):
+    """Returns the recipe of raw gravity that drifts by 3 µGal a reading, with a base every ten."""
+    stations = table(-0.208)
+    rows = stations.iloc[np.insert(np.arange(120), np.arange(10, 121, 10), 0)].copy()
+    rows["value"] += 0.003 * np.arange(len(rows))
+    rows["time"] = pd.date_range("2025-10-02 09:00", periods=len(rows), freq="2min").time
+    rows[list(headings)].rename(columns=headings).to_csv(folder / "g.csv", index=False)
+    (folder / "survey.toml").write_text('[layers.gravity]\npath = "g.csv"\nvalue = "g (мГал)"\n')
+    return folder / "survey.toml"
+
+
+@pytest.mark.parametrize(("height", "time"), [("Výška (m)", "Čas"), ("Korkeus (м)", "Aika")])
+def test_raw_gravity_is_known_whatever_its_headings(tmp_path, height, time):
+    headings = {"x": "x", "y": "y", "value": "g (мГал)", "height": height, "time": time}
+    recipe = raw_loops(tmp_path, headings)
+    with pytest.raises(InputError, match=r"falls by 0\.21"):
+        gk.open_site(recipe)
+    steps = f'height = "{height}"\nreduce = ["drift", "height"]\n'
+    recipe.write_text(recipe.read_text() + steps, encoding="utf-8")
+    stations = gk.open_site(recipe).readings["gravity"]
+    assert (stations["value"] - void(stations["x"], stations["y"])).std() < 0.007
+
+
+def test_gravity_that_drifts_is_refused_if_it_has_no_times(tmp_path):
+    with pytest.raises(InputError, match="before drift is corrected"):
+        gk.open_site(raw_loops(tmp_path, {"x": "x", "y": "y", "value": "g (мГал)"}))
+
+
 def test_a_dem_gives_the_heights_for_that_check():
     grid = Grid(-10, 70, 1, 1, (80, 80))
     dem = grid.wrap(ground(*np.meshgrid(grid.x, grid.y)))

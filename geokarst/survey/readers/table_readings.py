@@ -11,7 +11,14 @@ from rasterio.crs import CRS
 from geokarst._core.crs import unit_scale
 from geokarst._core.errors import InputError
 from geokarst._core.grid import metres_per_unit
-from geokarst._core.readings import UNITLESS, Readings, noted, station_names, with_facts
+from geokarst._core.readings import (
+    POSSIBLE_HEIGHT,
+    UNITLESS,
+    Readings,
+    noted,
+    station_names,
+    with_facts,
+)
 from geokarst._core.units import FOOT, metres_in
 from geokarst.survey.readers.tabular import angles, columns, details
 from geokarst.survey.readers.tabular.names import split_units
@@ -161,6 +168,9 @@ def _details(table: Table, keys: Keys, value: str) -> tuple[dict[str, Any], dict
                     raise
             if name in UNITLESS:
                 facts |= unitless(name, column)
+    if "height" not in found and (column := details.height_in_disguise(table, value)):
+        found[POSSIBLE_HEIGHT] = details.metres(table, column)
+        facts[POSSIBLE_HEIGHT] = column
     return found, facts
 
 

@@ -1,8 +1,10 @@
 """Find the columns that describe a reading: its station, line, time, height, error and duration."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
 from geokarst._core.errors import InputError
 from geokarst._core.methods import milligals_in, words_of
@@ -28,15 +30,18 @@ _ERROR = "(?:(?:std|standard|reading)?(?:err|error|dev|deviation)|std|sd|se|sigm
 _HEADINGS = {
     "station": [
         _any("station stn sta stat estacion estacao stazione stasiun") + _NUMBER,
-        _any("point pt pnt peg picket punto ponto punkt messpunkt titik tocka пикет точка")
+        _any("point pt pnt peg picket punto ponto punkt messpunkt titik tocka bod пикет точка")
         + _NUMBER,
         "name|nom|nombre|nome|site|mark|label",
         "id|no|nr|num|number",
     ],
     "line": [_any(VOCABULARY["line"].replace(" tie ", " ")) + _NUMBER],
     "height": [
-        "(?:station|ground|surface|levell?ed|ortho|orthometric)?"
-        + _any("height elevation elev hohe hoehe cota quota altura elevacion elevasi visina высота")
+        "(?:station|ground|surface|levell?ed|ortho|orthometric|nadmorska)?"
+        + _any(
+            "height elevation elev hohe hoehe cota quota altura elevacion elevasi visina vyska "
+            "wysokosc magassag высота"
+        )
         + "(?:m?a?sl|a?od)?",
         "z|rl|reducedlevel|level|topo|topography|ele",
         "h",
@@ -49,7 +54,10 @@ _HEADINGS = {
     ],
     "time": [
         _ZONE
-        + _any("datetime dateandtime timestamp time clock zeit uhrzeit hora heure ora waktu время")
+        + _any(
+            "datetime dateandtime timestamp time clock zeit uhrzeit hora heure ora waktu cas czas "
+            "vrijeme время"
+        )
         + f"{_ZONE}(?:ofday|hhmm(?:ss)?)?|fechahora|dateheure|datumzeit",
         "utc|gmt|ftime|hhmm(?:ss)?|epoch",
     ],
@@ -99,6 +107,20 @@ def named_columns(table: Table, what: str, *, besides: str | None = None) -> lis
         if found := [name for name in named if table.sample(name) and _can_hold(table, name, what)]:
             return found
     return []
+
+
+def height_in_disguise(table: Table, value: str) -> str | None:
+    """Return the column of unknown name with which gravity falls most, if it could be a height."""
+    if not milligals_in(split_units(value)[1] or ""):
+        return None
+    correlations = {}
+    for name in value_columns(table):
+        if name != value and _can_hold(table, name, "height"):
+            with suppress(InputError), np.errstate(all="ignore"):
+                gravity, lengths = (pd.Series(table.numbers(one)) for one in (value, name))
+                correlations[name] = gravity.corr(lengths)
+    falling = [name for name, correlation in correlations.items() if correlation < -0.3]
+    return min(falling, key=correlations.__getitem__, default=None)
 
 
 def metres(table: Table, column: str) -> np.ndarray:

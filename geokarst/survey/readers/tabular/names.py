@@ -24,14 +24,15 @@ VOCABULARY = {
     "line": "line tie profile traverse transect linea ligne linie linha profil perfil profilo "
     "lintasan профиль",
     "elevation": "elevation elev height altitude alt ele dem dtm topo topography hohe hoehe cota "
-    "quota altura altitud elevacion elevasi visina высота",
+    "quota altura altitud elevacion elevasi visina vyska nadmorska wysokosc magassag высота",
     "time": "date time datetime timestamp year month day doy hour minutes seconds sec secs "
     "duration gpstime ftime utc datum zeit uhrzeit fecha hora heure ora tanggal waktu дата время "
-    "clock gmt epoch minute second hours dur livetime realtime deadtime",
+    "cas czas vrijeme clock gmt epoch minute second hours dur livetime realtime deadtime",
     "label": "id no nr num number fid objectid index idx row station stn sta stat point pt pnt "
     "mark fiducial flight site sample record name estacion estacao stazione punto ponto punkt "
-    "messpunkt titik tocka пикет точка notes note comment comments remarks description operator "
-    "peg picket rec recno seq sequence serial zone tessellate extrude visibility draworder",
+    "messpunkt titik tocka bod пикет точка notes note comment comments remarks description "
+    "operator peg picket rec recno seq sequence serial zone tessellate extrude visibility "
+    "draworder",
     "quality": "error err std stdev sd uncertainty accuracy quality qc flag pdop hdop vdop "
     "nsats sats satellites fix sat sv svs numsv gdop dop sq stderr stddev rej hrms vrms",
     "housekeeping": "battery batt bat vbat vbatt heading course cog sog yaw pitch roll speed "

@@ -1,5 +1,6 @@
 """Find when each reading was taken, from a table's clock and date columns."""
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,7 +12,7 @@ from geokarst.survey.readers.tabular.columns import lookup
 from geokarst.survey.readers.tabular.dates import DAY, Stamps, days_since_1970, read_stamps
 from geokarst.survey.readers.tabular.details import named_columns, seconds_in
 from geokarst.survey.readers.tabular.layout import HEAD
-from geokarst.survey.readers.tabular.names import split_units
+from geokarst.survey.readers.tabular.names import role, split_units
 from geokarst.survey.readers.tabular.numerals import is_blank, is_number, parse
 from geokarst.survey.readers.tabular.tables import Table
 
@@ -20,6 +21,7 @@ SPREADSHEET_1970 = 25_569
 """The number that spreadsheets give to 1 January 1970."""
 ENOUGH = 8
 """So many numbers do not all end below 60 by chance."""
+_TIME_OF_DAY = re.compile(r"(\S+[ T])?([01]?\d|2[0-3])(:[0-5]\d){1,2}([.,]\d+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,7 @@ def read_times(table: Table, time: str | None = None) -> Times | None:
         The clock's column, by name or by number from 1, where its name does not tell.
     """
     dates = named_columns(table, "date")
-    clocks = named_columns(table, "time") if time is None else [lookup(table, time)]
+    clocks = _clocks(table) if time is None else [lookup(table, time)]
     # A constant time is how long each reading took, or when the file was saved.
     clocks = [name for name in clocks if time or table.cells[name].head(HEAD).nunique() > 1]
     if clocks:
@@ -74,6 +76,17 @@ def read_times(table: Table, time: str | None = None) -> Times | None:
         return parse_times(clock, pd.Series(serial, clock.index, name="day"))
     days = named_columns(table, "day")
     return parse_times(clock, table.cells[days[0]] if days else None)
+
+
+def _clocks(table: Table) -> list[str]:
+    """Return the columns that are headed as times or else, of unknown name, filled with them."""
+
+    def holds_times(name: str) -> bool:
+        cells = table.sample(name)
+        return bool(cells) and all(_TIME_OF_DAY.fullmatch(str(cell).strip()) for cell in cells)
+
+    unknown = (name for name in table.columns if role(name) is None)
+    return named_columns(table, "time") or list(filter(holds_times, unknown))
 
 
 def parse_times(
