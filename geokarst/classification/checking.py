@@ -3,6 +3,7 @@
 from geokarst._core.errors import InputError
 from geokarst.holdout.parts import Kind, Parts
 from geokarst.processing import Anomalies
+from geokarst.survey.settings import method_of
 from geokarst.training import TrainingSet
 
 
@@ -32,6 +33,13 @@ def parts_and_cells(
 def notes_on(parts: Parts, training: TrainingSet | None) -> list[str]:
     """Return what the user should know of the choices in those."""
     notes = [*parts.notes, *(parts.scan.inputs.notes if parts.scan else ())]
+    if parts.scan and (training is None or not parts.neurons):
+        settings = parts.scan.site.settings
+        notes += [
+            f"Layer {name!r} is not used: the scan needs its method, and neurons need labels."
+            for name, own in settings.items()
+            if own.use and not (own.derivation or own.method or method_of(name, settings))
+        ]
     if training is not None and parts.neurons:
         notes += [
             f"Layer {name!r} has a curved regional, so the neurons read it less a surface of "

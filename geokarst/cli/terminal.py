@@ -78,6 +78,8 @@ def working(*, quiet: bool = False) -> Iterator[None]:
                 errors.print(f"Error: {problem}", style="red")
         sys.exit(1)
     except (progress.Cancelled, KeyboardInterrupt):
+        if not events:
+            errors.print("Stopped. Any earlier results are as they were.")
         sys.exit(130)
     finally:
         signal.signal(signal.SIGTERM, before)

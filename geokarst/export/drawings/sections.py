@@ -108,7 +108,7 @@ def draw_section(
             panel.bars(along, 0, bottom, stroke_width=1.3)
         base = np.fmax(hole.void_base, hole.void_top + deepest / 50)
         panel.bars(along, hole.void_top, base, HOLES["void"][1], stroke_width=5.0)
-        off = f", {figure(abs(offset))} m off" if abs(offset) >= 0.5 else ""
+        off = f", {figure(abs(offset))} m off the line" if abs(offset) >= 0.5 else ""
         words = f"{fitted(hole.name, 1, SMALL)}: {hole.result or 'no result'}{off}"
         panel.label(along, 0, words, rise=-10 - 9 * (number % 3), font_size=7)
     return panel
