@@ -12,7 +12,7 @@ from geokarst.reduce.earth_tide import longman
 from geokarst.synthetic import make_plot
 
 SEED = 18
-"""A middling plot: of seeds 0 to 20, its first target has the median score."""
+"""A middling plot: of seeds 0 to 20, its first target had the median score when it was chosen."""
 DAYS = 3
 LOOP = 20
 """Stations between two visits to the base."""
