@@ -149,7 +149,8 @@ class Prepared:
     @one_blas_thread()
     def noise(self) -> dict[str, float]:
         """The deviation of each layer's readings that their neighbours do not share."""
-        return {one.name: self._matcher.noise_of(one).nugget ** 0.5 for one in self.inputs.layers}
+        layers = self.inputs.layers
+        return {one.name: math.sqrt(self._matcher.noise_of(one).nugget) for one in layers}
 
     @one_blas_thread()
     def score_with(self, weights: Weights | None = None) -> xr.DataArray:

@@ -369,7 +369,11 @@ def test_a_dense_grid_with_a_gap_is_searched_by_transform():
     [
         (lambda grid: grid[:2, :4], {}, "8 stations"),
         (lambda grid: grid.copy(data=np.ones(grid.shape)), {}, "constant"),
-        (lambda grid: grid.drop_attrs(deep=False), {}, "has no units"),
+        (
+            lambda grid: xr.DataArray(grid.data, grid.coords, grid.dims, grid.name),
+            {},
+            "has no units",
+        ),
         (lambda grid: grid.assign_attrs(units="mV"), {}, "no unit of gravity"),
         (lambda grid: grid, {"depths": (0.2, 1)}, "resolve only depths from"),
         (lambda grid: grid, {"density": 2.4}, "kg/m³"),
