@@ -6,12 +6,14 @@ The scan was developed on seeds below 1000. Times are CPU seconds on one thread.
 """
 
 import argparse
+import gc
 import math
 import resource
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import gravity_peers as peers
 import numpy as np
@@ -206,19 +208,18 @@ def scattered(count: int, seed: int, rockhead: str) -> Site:
 def large(options: argparse.Namespace) -> None:
     rows = {}
     for count in (1000, 10_000, 100_000):
-        found = [
-            timed(search, scattered(count, seed, rockhead))
-            for seed in options.range[: options.large]
-            for rockhead in ROCKHEADS
-        ]
-        alarms = sum(any_of(scan.sources, "clear") for scan, _ in found)
-        seconds = np.median([seconds for _, seconds in found])
+        alarms, times = [], []
+        for seed, rockhead in product(options.range[: options.large], ROCKHEADS):
+            found, seconds = timed(search, scattered(count, seed, rockhead))
+            alarms.append(any_of(found.sources, "clear"))
+            times.append(seconds)
+            del found
+            gc.collect()
         rows[f"{count:,} scattered stations"] = [
-            f"{alarms} of {len(found)}",
-            f"{seconds:.1f} s",
+            f"{sum(alarms)} of {len(alarms)}",
+            f"{np.median(times):.1f} s",
             _peak(),
         ]
-        del found
     show("Empty ground", ["With a clear target", "Time", "Peak memory"], rows)
 
 
