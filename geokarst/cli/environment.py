@@ -28,10 +28,6 @@ def prepare_process() -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
     # The libraries make about half a million lasting objects, which need no search for cycles.
     gc.set_threshold(1_000_000)
-    if not any(argument.startswith("--scheduler") for argument in sys.argv):
-        # No command has a dask array, but xarray imports dask to check that, if it can. None is
-        # Python's mark for a module that is not to be had.
-        sys.modules.setdefault("dask", None)  # type: ignore[arg-type]
 
 
 @contextmanager
