@@ -14,8 +14,8 @@ def overlaps(body: Body, other: Body) -> bool:
     return body.is_near(other, reach) and bool(other.distance(body.centre) < reach)
 
 
-def spanning(body: Body, other: Body) -> Body | None:
-    """Return the passage that spans two close sources, if they lie in line.
+def spanning(body: Body, other: Body, gap: float = 1.5) -> Body | None:
+    """Return the passage that spans two sources, if they lie in line within ``gap`` depths.
 
     Examples
     --------
@@ -24,7 +24,7 @@ def spanning(body: Body, other: Body) -> Body | None:
     (12.5, 45.0)
     """
     depth = max(body.depth, other.depth)
-    if not body.is_near(other, 1.5 * depth):
+    if not body.is_near(other, gap * depth):
         return None
     ends = np.vstack([body.ends, other.ends])
     spreads, (along, _) = axes_of(ends)

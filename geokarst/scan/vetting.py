@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
@@ -107,20 +108,17 @@ def _is_from_cleaning(view: View, body: Body, uncleaned: Detection) -> bool:
 
 def without_continuations(candidates: Sequence[Candidate], threshold: float) -> list[Candidate]:
     """Return ranked candidates, with a long, straight passage listed once, as its best piece."""
-    kept: list[Candidate] = []
-    waiting = list(candidates)
-    while waiting:
-        best = waiting.pop(0)
-        while piece := next((one for one in waiting if _continues(best, one, threshold)), None):
-            waiting.remove(piece)
-            best = replace(best, whole=spanning(best.whole or best.found.body, piece.found.body))
-        kept.append(best)
-    return kept
+    for best, piece in combinations(candidates, 2):
+        if piece.score >= threshold and (whole := _continued(best, piece)):
+            longer = replace(best, whole=whole)
+            rest = [longer if one is best else one for one in candidates if one is not piece]
+            return without_continuations(rest, threshold)
+    return list(candidates)
 
 
-def _continues(best: Candidate, piece: Candidate, threshold: float) -> bool:
-    whole = best.whole or best.found.body
-    body = piece.found.body
-    if not (whole.length and body.length and piece.score >= threshold):
-        return False
-    return abs(math.log(body.depth / whole.depth)) < SAME_DEPTH and bool(spanning(whole, body))
+def _continued(best: Candidate, piece: Candidate) -> Body | None:
+    """Return the passage that two others make, if they lie in line at one depth."""
+    first, second = (one.whole or one.found.body for one in (best, piece))
+    is_level = abs(math.log(first.depth / second.depth)) < SAME_DEPTH
+    # Fitted one by one, the pieces stop short of each other.
+    return spanning(first, second, gap=3) if first.length and second.length and is_level else None
