@@ -22,6 +22,7 @@ from geokarst.reduce.bouguer import DENSITY
 from geokarst.reduce.corrections import amount, started
 from geokarst.reduce.counting import counts, grows_with_duration
 from geokarst.reduce.density import gradient_with_height
+from geokarst.reduce.neighbours import place_numbers
 from geokarst.reduce.relief import heights_under
 from geokarst.reduce.sequence import GRAVIMETER_STEPS, GRAVITY_STEPS, run
 from geokarst.reduce.ties import can_drift, drift
@@ -148,9 +149,9 @@ def _defaults(readings: Readings, name: str, method: str | None, elevation: Elev
 
 def _creep_at_base(readings: Readings) -> float | None:
     """Return by how much the most visited place changes down the rows, if it does so steadily."""
-    places = (readings["x"] + 1j * readings["y"]).reset_index(drop=True)
-    visits = places[places != places.shift()]
-    rows = visits.index[visits.isin(visits.value_counts().index[:1])]
+    places = place_numbers(readings[["x", "y"]].to_numpy(float))
+    arrivals = np.flatnonzero((np.diff(places, prepend=-1) != 0) & (places >= 0))
+    rows = arrivals[places[arrivals] == np.bincount(places[arrivals], minlength=1).argmax()]
     values = readings["value"].to_numpy(float)[rows]
     size = milligals_in(readings.attrs.get("units") or "")
     if len(rows) < FEWEST_VISITS or not size or np.ptp(values) * size < LEAST_CREEP:
