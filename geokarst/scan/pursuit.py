@@ -124,8 +124,11 @@ class Pursuit:
         merged: list[Found] = []
         for number, one in enumerate(found):
             for other in merged:
+                body = spanning(other.body, one.body)
+                if body is None or body.length > LONGEST * body.depth:
+                    continue
                 rest = [o for o in [*merged, *found[number + 1 :]] if o is not other]
-                if both := self._as_one(other, one, rest):
+                if both := self._as_one(body, other, one, rest):
                     merged.remove(other)
                     merged += both
                     break
@@ -133,11 +136,10 @@ class Pursuit:
                 merged.append(one)
         return merged
 
-    def _as_one(self, first: Found, second: Found, rest: Sequence[Found]) -> list[Found]:
-        """Return what two sources are when fitted as one; nothing if they are two."""
-        body = spanning(first.body, second.body)
-        if body is None or body.length > LONGEST * body.depth:
-            return []
+    def _as_one(
+        self, body: Body, first: Found, second: Found, rest: Sequence[Found]
+    ) -> list[Found]:
+        """Return two sources fitted as the body that spans them; nothing if they are two."""
         both = self._fitted(self.weigh(Shaped(body), rest), rest, split=True)
         if bool(first.body.length) != bool(second.body.length):
             # A real chamber at a passage's end holds more than the passage would.
